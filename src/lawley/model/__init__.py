@@ -1,0 +1,1 @@
+"""Models: checked densities, and the files that describe them."""
