@@ -23,6 +23,8 @@ _LIGHT = 100  # the weight up to which SymPy is left to simplify
 _SMALL = 30  # special functions of numbers up to this are given their exact values
 _CANONICAL = cmp_to_key(sympy.Basic.compare)
 _KNOWN = (sympy.Add, sympy.Mul, sympy.Pow, *HEADS.values())
+_ANY_MAGNITUDE = (sympy.log, sympy.Abs, sympy.sign, sympy.Heaviside, sympy.Max, sympy.Min)
+_AT_INFINITY = ((sympy.erf, 0), (sympy.erfc, 0), (sympy.uppergamma, 1))  # function, and place of the argument
 _NOT_REAL = "this is not a real number; check the signs under roots and logarithms"
 _UNDEFINED = "this has no value (a division by zero, a pole, or a form such as oo - oo); correct or remove it"
 _CONSTANT_ATOMS = (sympy.pi, sympy.E, sympy.EulerGamma, sympy.oo, -sympy.oo)
@@ -81,6 +83,8 @@ class Builder:
         if head is sympy.exp:
             limits.check_exponential(arguments[0])
         if constant:
+            if head not in _ANY_MAGNITUDE and limits.MAX_MAGNITUDE < abs(self._value(arguments[0])) < sympy.oo:
+                raise Refusal(f"the argument of {head.__name__} is past the limit of 1e15; {limits.AS_SYMBOL}")
             return self._constant(head(*arguments))
         if head in (sympy.exp, sympy.log) and shapes[0].weight <= _LIGHT:
             return self.checked(head(*arguments))
@@ -90,17 +94,22 @@ class Builder:
 
     def _special(self, head: type, arguments: Sequence[sympy.Expr], constant: bool) -> sympy.Expr:
         largest = 0
-        for argument, limit in zip(arguments, ARGUMENT_LIMITS[head], strict=False):
+        for place, (argument, limit) in enumerate(zip(arguments, ARGUMENT_LIMITS[head], strict=False)):
+            if not self._shape(argument).constant:
+                continue
+            size = abs(self._value(argument))
+            if size is sympy.oo and (head, place) in _AT_INFINITY:
+                continue
             limit = limit or (limits.MAX_ARGUMENT if constant else None)
-            if limit and self._shape(argument).constant:
-                size = abs(self._value(argument))
-                if size > limit and (argument.is_finite or not constant):
-                    raise Refusal(f"an argument of {head.__name__} is past the limit of {limit:,}; {limits.AS_SYMBOL}")
-                largest = max(largest, size if argument.is_finite else 0)
+            if constant and (head, place) == (sympy.polylog, 1):
+                limit = 1  # mpmath continues it analytically, and slowly
+            if limit and size > limit:
+                raise Refusal(f"an argument of {head.__name__} is past the limit of {limit:,}; {limits.AS_SYMBOL}")
+            largest = max(largest, size)
         order = arguments[0]
         if head is sympy.polygamma and self._shape(order).constant and not (order.is_Integer and order >= 0):
             raise Refusal("the order of polygamma must be 0, 1, 2, ...; it comes first, as in polygamma(1, x)")
-        node = head(*arguments, evaluate=False)
+        node = _assemble(head, list(arguments))
         if not constant:
             return self._hide(node)
         factorials = head in (sympy.gamma, sympy.loggamma, sympy.factorial, sympy.binomial)
@@ -256,7 +265,7 @@ def _assemble(head: type, parts: list[sympy.Basic]) -> sympy.Basic:
         node = sympy.Expr.__new__(head, *(body.args if body.func is head else [body]), *ranges)
         node.is_commutative = True
         return node
-    if head in (sympy.Tuple, ExprCondPair, sympy.And, sympy.Or):
+    if head in (sympy.Tuple, ExprCondPair, sympy.And, sympy.Or, sympy.betainc_regularized):  # no `evaluate` to give
         return head(*parts)
     return head(*parts, evaluate=False)
 

@@ -19,6 +19,7 @@ MAX_ROOT_DIGITS = 400  # SymPy factorizes what stands under a root
 MAX_EXPONENT = 10_000
 MAX_ARGUMENT = 1_000
 MAX_ORDER = 100
+MAX_MAGNITUDE = 10**15  # sin or floor of a constant needs all its digits before the point
 
 AS_SYMBOL = "declare the number as a known symbol and give its value when evaluating"
 TOO_DEEP = "it nests past the limit; write it more flatly"
@@ -112,8 +113,9 @@ def _check_numeric_powers(powers: Sequence[tuple[sympy.Rational, sympy.Expr]]) -
     size = sum(map(math.log10, radicands))
     if size > MAX_ROOT_DIGITS:
         raise Refusal(f"a number under a root is past the limit of {MAX_ROOT_DIGITS} digits; rescale it")
-    if size and degree > MAX_DIGITS / size:
+    if size and degree > MAX_ROOT_DIGITS / size:
         # SymPy writes 24^(p/q) as the q-th root of one integer, which is short only if all primes occur equally often.
-        multiplicities = sympy.factorint(math.prod(radicands), limit=2**15).values()
-        if len(set(multiplicities)) > 1:
+        # That integer has about half of degree*size digits, and is quick to factorize only if its primes are small.
+        primes = sympy.factorint(math.prod(radicands), limit=2**15)
+        if len(set(primes.values())) > 1 and (max(primes) > 1000 or degree > 2 * MAX_DIGITS / size):
             raise Refusal(f"the exact form of this fractional power is past the limit on digits; {AS_SYMBOL}")

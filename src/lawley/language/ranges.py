@@ -131,11 +131,8 @@ def _checked(extent: Range) -> Range:
     low_finite, high_finite = low is not -sympy.oo, high is not sympy.oo
     if any((end.is_Add or end.is_Mul) and {sympy.oo, -sympy.oo} & set(end.args) for end in (low, high)):
         raise Refusal("an end mixes oo with other terms; write oo or -oo alone")
-    if extent.integer:
-        if any(_is_numeric(end) and end.is_finite and not end.is_Integer for end in (low, high)):
-            raise Refusal("the ends of a range of integers must be integers; for an interval write (low, high)")
-        low = low + 1 if low_finite and not extent.low_closed else low
-        high = high - 1 if high_finite and not extent.high_closed else high
+    if extent.integer and any(_is_numeric(end) and end.is_finite and not end.is_Integer for end in (low, high)):
+        raise Refusal("the ends of a range of integers must be integers; for an interval write (low, high)")
     if low_finite and high_finite and _is_numeric(width := high - low):
         if width.is_negative:
             raise Refusal("it is empty; put the lower end first")
