@@ -145,6 +145,7 @@ def test_conditions():
         ("x + log(-2)", "log", "not a real number"),
         ("x + asin(2)", "asin", "not a real number"),
         ("x + gamma(0)", "gamma", "no value"),
+        ("x + lowergamma(0.1, -7)", "lowergamma", "negative"),
         ("oo - oo", "oo", "no value"),
         ("x*I", "I", "not declared"),
         pytest.param("x + " * 100 + "$" + " + x" * 100, "$", "no meaning", id="long"),

@@ -25,6 +25,7 @@ _CANONICAL = cmp_to_key(sympy.Basic.compare)
 _KNOWN = (sympy.Add, sympy.Mul, sympy.Pow, *HEADS.values())
 _ANY_MAGNITUDE = (sympy.log, sympy.Abs, sympy.sign, sympy.Heaviside, sympy.Max, sympy.Min)
 _AT_INFINITY = ((sympy.erf, 0), (sympy.erfc, 0), (sympy.uppergamma, 1))  # function, and place of the argument
+_SLOW_BEYOND = {(sympy.polylog, 1): 1, (sympy.besselk, 0): limits.MAX_ORDER}  # for mpmath to evaluate
 _NOT_REAL = "this is not a real number; check the signs under roots and logarithms"
 _UNDEFINED = "this has no value (a division by zero, a pole, or a form such as oo - oo); correct or remove it"
 _CONSTANT_ATOMS = (sympy.pi, sympy.E, sympy.EulerGamma, sympy.oo, -sympy.oo)
@@ -100,15 +101,16 @@ class Builder:
             size = abs(self._value(argument))
             if size is sympy.oo and (head, place) in _AT_INFINITY:
                 continue
-            limit = limit or (limits.MAX_ARGUMENT if constant else None)
-            if constant and (head, place) == (sympy.polylog, 1):
-                limit = 1  # mpmath continues it analytically, and slowly
+            if constant:
+                limit = _SLOW_BEYOND.get((head, place), limit or limits.MAX_ARGUMENT)
             if limit and size > limit:
                 raise Refusal(f"an argument of {head.__name__} is past the limit of {limit:,}; {limits.AS_SYMBOL}")
             largest = max(largest, size)
         order = arguments[0]
         if head is sympy.polygamma and self._shape(order).constant and not (order.is_Integer and order >= 0):
             raise Refusal("the order of polygamma must be 0, 1, 2, ...; it comes first, as in polygamma(1, x)")
+        if constant and head in (sympy.lowergamma, sympy.uppergamma) and self._value(arguments[1]) < 0:
+            raise Refusal(f"the second argument of {head.__name__} is negative; correct its sign")
         node = _assemble(head, list(arguments))
         if not constant:
             return self._hide(node)
@@ -228,6 +230,8 @@ class Builder:
         """A constant is real and of bounded size, so that SymPy can always evaluate what is built on it."""
         if not self.checked(node).is_Atom:
             value = self._value(node)
+            if node.is_extended_real is False:
+                raise Refusal(_UNDEFINED)
             if value.is_Float and value.num:
                 limits.check_digits(abs(mpmath.mag(value.num)) * 3 // 10)
         return node
