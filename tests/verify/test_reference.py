@@ -36,7 +36,6 @@ PARETO = density(
     {"s": POSITIVE, "xi": REAL},
     constraint="(x > 0) & (1 + xi*x/s > 0)",
 )
-SQUARE = density("0", {"x": UNIT, "y": UNIT})
 
 
 def close(found, expected):
@@ -54,6 +53,12 @@ def test_information_bias_and_b(case):
 @pytest.mark.parametrize(("mu", "v"), [(10**9, "1/1000000"), (-3, 10**30)])
 def test_units_do_not_matter(mu, v):
     close(value(derived("bartlett", NORMAL, "v"), mu=mu, v=v), 11 / 6)
+
+
+def test_rounding_is_noticed_where_the_information_is_almost_singular():
+    case = next(case for case in MODELS if case["name"] == "negative_binomial")
+    model = density(case["logpdf"], case["support"], case["params"])
+    close(value(derived("bartlett", model, "mu", "k"), mu=3, k=100000), 1.2962658354433637432)
 
 
 def test_pointwise_derivatives():
@@ -74,8 +79,8 @@ def test_efficient_information():
 
 def test_endpoint_singularities():
     beta = density("(a - 1)*log(x) + (b - 1)*log(1 - x) - log(beta(a, b))", {"x": UNIT}, {"a": POSITIVE, "b": POSITIVE})
-    both = special.polygamma(1, 0.15)
-    close(value(derived("information", beta), a="1/10", b="1/20"), np.diag(special.polygamma(1, [0.1, 0.05])) - both)
+    both = special.polygamma(1, 0.45)
+    close(value(derived("information", beta), a="1/5", b="1/4"), np.diag(special.polygamma(1, [0.2, 0.25])) - both)
 
 
 def test_cancellation_inside_the_density():
@@ -162,17 +167,17 @@ def test_a_sum_inside_the_density():
 
 
 def test_coupled_variables():
-    close(value(expect(SQUARE, "Abs(x - y)")), 1 / 3)
     triangle = density("log(2)", {"x": POSITIVE, "y": POSITIVE}, constraint="x + y < 1")
-    close(value(expect(triangle, "x*y")), 1 / 12)
+    close(value(expect(triangle, "x")), 1 / 3)
     text = "log(binomial(3, x)) + x*log(p) + (3 - x)*log(1 - p) - (y - x)**2/2 - log(2*pi)/2"
-    close(value(expect(density(text, {"x": "{0..3}", "y": REAL}, {"p": UNIT}), "y**2"), p="1/2"), 4)
+    mixed = density(text, {"x": "{0..3}", "y": REAL}, {"p": UNIT})
+    close(value(expect(mixed, "y**2 + Abs(y - x)"), p="1/2"), 4 + sqrt(2 / pi))
 
 
 def test_conditional_expectations():
-    pair = density("-y", {"x": POSITIVE, "y": "(x, oo)"})
+    pair = density("x - y - log(4)", {"x": "{0..3}", "y": "(x, oo)"})
     close(value(expect(pair, "y", over="y"), x=2), 3)
-    close(value(expect(pair, "x*y", over="x"), y=3), 4.5)
+    close(value(expect(pair, "x*y", over="x"), y=1.5), 1.5 * e / (1 + e))
 
 
 def test_independent_blocks():

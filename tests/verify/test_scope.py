@@ -56,6 +56,13 @@ def test_derivatives(text):
         assert complex(found) == pytest.approx(expected, rel=1e-12, abs=1e-18)
 
 
+def test_zeta():
+    with working_precision(112):
+        jet = scope_at({"a": mp.mpf(2)}, 112, ("a",)).jet(Reader()(sympy.zeta(a)), 1)
+    expected = mp.pi**2 / 6 * (mp.euler + mp.log(2 * mp.pi) - 12 * mp.log(mp.glaisher))
+    assert float(jet.derivative((0,))) == pytest.approx(float(expected), rel=1e-13)
+
+
 def test_unevaluated_derivatives():
     # ∂K_ν(x)/∂ν at ν = 1 is K₀(x)/x.
     shown = sympy.Subs(sympy.Derivative(sympy.besselk(a, b), a), a, 1 / a)

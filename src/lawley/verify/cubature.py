@@ -20,8 +20,9 @@ from lawley.verify.scope import Scope
 from lawley.verify.taylor import Jet, Number, Undefined, magnitude
 
 Product = tuple[Any, ...]  # the keys of its factors
+Leaves = list[tuple[Number, dict[Any, Number]]]  # the weight and the factors at each node
 SHORT = 128  # a sum of no more terms is taken whole
-_MOST_NODES = 60_000
+_MOST_NODES = 100_000
 _MOST_PROBES = 400_000
 
 
@@ -49,10 +50,10 @@ class Integrand(Protocol):
 class Totals:
     """The integrals of products of factors by one rule."""
 
-    def __init__(self, weights: list[Number], rows: list[dict[Any, Number]]) -> None:
-        self._rows = rows
-        self._present = set().union(*rows)
-        self._weighted: dict[Product, list[Number]] = {(): weights}
+    def __init__(self, leaves: Leaves) -> None:
+        self._rows = [row for weight, row in leaves if weight]
+        self._present = set().union(*self._rows)
+        self._weighted: dict[Product, list[Number]] = {(): [weight for weight, _ in leaves if weight]}
         self._columns: dict[Any, list[Number]] = {}
 
     def integral(self, product: Product) -> Number:
@@ -82,7 +83,7 @@ class Cubature:
         self, axes: Sequence[Axis], scope: Scope, integrand: Integrand, products: Sequence[Product], bits: int
     ) -> None:
         self.axes, self.integrand, self.bits = axes, integrand, bits
-        self._products = products
+        self.products = products
         self._keys = {key for product in products for key in product}
         self._peaks = [-inf] * len(products)
         self._nodes = self._probes = 0
@@ -95,11 +96,14 @@ class Cubature:
 
     def totals(self, level: int) -> Totals:
         if not self.axes:
-            weight, row = self.sample(self._scope, 0, mp.prec).content
-            return Totals([weight], [row])
+            return Totals([self.sample(self._scope, 0, mp.prec).content])
         self._root = self._root or _Line(self, 0, self._scope, 0, mp.prec)
-        leaves = [leaf for leaf in self._root.leaves(level) if leaf[0]]
-        return Totals([weight for weight, _ in leaves], [row for _, row in leaves])
+        return Totals(self._root.leaves(level))
+
+    def are_close(self, first: Sequence[Number], second: Sequence[Number], offset: float, level: int) -> bool:
+        """Whether two values of an inner integral differ by too little to matter in the whole."""
+        depth = 0.4 * self.bits + 2 * level + offset
+        return all(magnitude(a - b) <= peak - depth for a, b, peak in zip(first, second, self._peaks, strict=True))
 
     def guide(self, scope: Scope) -> Number:
         self._probes += 1
@@ -133,10 +137,10 @@ class Cubature:
             if bits > 2 * MOST_BITS:
                 raise ConvergenceError("the integrand is lost to cancellation")
         if not weight:
-            return Site([-inf] * len(self._products), (weight, {}))
+            return Site([-inf] * len(self.products), (weight, {}))
         sizes = dict.fromkeys(self._keys, -inf) | {key: magnitude(value) for key, value in row.items()}
         base = offset + magnitude(weight)
-        terms = [sum(map(sizes.__getitem__, product), base) for product in self._products]
+        terms = [sum(map(sizes.__getitem__, product), base) for product in self.products]
         if max(terms) > 1e15:
             raise ConvergenceError("an integral diverges")
         self._peaks = list(map(max, self._peaks, terms))
@@ -156,10 +160,11 @@ class _Line:
     def __init__(self, cubature: Cubature, depth: int, scope: Scope, offset: float, bits: int) -> None:
         self._cubature, self._depth, self._scope, self._offset, self.bits = cubature, depth, scope, offset, bits
         self._axis = cubature.axes[depth]
-        self._is_last = depth + 1 == len(cubature.axes)
+        self.is_last = depth + 1 == len(cubature.axes)
         self._rules: list[Rule] = []
         self._hills: list[survey.Hill] = []
         self._integers: list[Number] = []
+        self._known: dict[int, list[Number]] = {}
         low, high = survey.located(scope, self._axis.low), survey.located(scope, self._axis.high)
         if self._axis.integer:
             self._lay_sums(mp.ceil(low()), mp.floor(high()))
@@ -168,26 +173,38 @@ class _Line:
                 self._hills += survey.hills(left, right, self._guide, self._hints)
             self._rules += [Trapezoid(hill, self) for hill in self._hills]
 
-    def leaves(self, level: int) -> list[tuple[Number, dict[Any, Number]]]:
+    def leaves(self, level: int) -> Leaves:
         nodes = [node for rule in self._rules for node in rule.nodes(level)]
-        if self._is_last:
+        if self.is_last:
             return [(weight * site.content[0], site.content[1]) for weight, site in nodes]
-        return [(weight * inner, row) for weight, site in nodes for inner, row in site.content.leaves(level)]
+        return [(weight * inner, row) for weight, site in nodes for inner, row in site.content.sufficient(level)]
+
+    def sufficient(self, level: int) -> Leaves:
+        """The leaves of an inner line, which often settles several levels before the outer one does."""
+        for lower in range(1, level if level > 2 else 0):
+            if self._cubature.are_close(self._integrals(lower - 1), self._integrals(lower), self._offset, level):
+                return self.leaves(lower)
+        return self.leaves(level)
+
+    def _integrals(self, level: int) -> list[Number]:
+        if level not in self._known:
+            self._known[level] = list(map(Totals(self.leaves(level)).integral, self._cubature.products))
+        return self._known[level]
 
     def visit(self, x: Number, slope: Number, bits: int) -> Site:
         scope, offset = self._scope.bind(self._axis.name, Jet(x)), self._offset + magnitude(slope)
-        if self._is_last:
+        if self.is_last:
             return self._cubature.sample(scope, offset, bits)
         line = _Line(self._cubature, self._depth + 1, scope, offset, bits)
         sizes = [site.sizes for rule in line._rules for _, site in rule.nodes(0)]
-        return Site(list(map(max, zip(*sizes, strict=True))) or [-inf] * len(self._cubature._products), line)
+        return Site(list(map(max, zip(*sizes, strict=True))) or [-inf] * len(self._cubature.products), line)
 
     def negligible(self, site: Site, previous: Site, level: int, margin: float = 0) -> bool:
         return self._cubature.negligible(site, previous, level, margin)
 
     def _guide(self, x: Number) -> Number:
         scope = self._scope.bind(self._axis.name, Jet(x))
-        if self._is_last:
+        if self.is_last:
             return self._cubature.guide(scope)
         try:
             line = _Line(self._cubature, self._depth + 1, scope, 0, self.bits)

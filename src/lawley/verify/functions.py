@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import combinations_with_replacement, product
 from math import comb, factorial, inf, prod
+from typing import Any
 
 from mpmath import mp
 
@@ -135,9 +136,11 @@ def _derivative(name: str, k: int, values: Sequence[Number]) -> Number | None:
         case "sinh" | "cosh":
             return mp.cosh(x) if (k + (name == "cosh")) % 2 else mp.sinh(x)
         case "loggamma":
-            return _polygamma(k - 1, x)
+            return _costly(mp.psi, k - 1, x)
         case "polygamma":
-            return _polygamma(int(values[0]) + k, x)
+            return _costly(mp.psi, int(values[0]) + k, x)
+        case "zeta" if len(values) == 1:
+            return _costly(mp.zeta, x, 1, k)
         case "erf" | "erfc":
             before, hermite = mp.zero, mp.one
             for degree in range(k - 1):
@@ -145,20 +148,20 @@ def _derivative(name: str, k: int, values: Sequence[Number]) -> Number | None:
             return (-1) ** (k + (name == "erf")) * 2 / mp.sqrt(mp.pi) * hermite * exponential(-x * x)
         case "besseli" | "besselk" | "besselj":
             signs = [{"besseli": 1, "besselk": (-1) ** k, "besselj": (-1) ** j}[name] for j in range(k + 1)]
-            neighbours = [VALUES[name](values[0] - k + 2 * j, x) for j in range(k + 1)]
+            neighbours = [_costly(VALUES[name], values[0] - k + 2 * j, x) for j in range(k + 1)]
             return mp.fdot([sign * comb(k, j) for j, sign in enumerate(signs)], neighbours) / 2**k
     return None
 
 
-def _polygamma(order: int, x: Number) -> Number:
+def _costly(function: Callable[..., Number], *arguments: Any) -> Number:
     """A node next to an end of the support may ask for thousands of bits, which cost seconds here and add nothing."""
-    return _polygamma_to(order, x, min(mp.prec, 704))
+    return _remembered(function, arguments, next((bits for bits in (144, 288) if mp.prec <= bits), 704))
 
 
 @lru_cache(maxsize=256)
-def _polygamma_to(order: int, x: Number, bits: int) -> Number:
+def _remembered(function: Callable[..., Number], arguments: tuple[Any, ...], bits: int) -> Number:
     with working_precision(bits):
-        return mp.psi(order, x)
+        return function(*arguments)
 
 
 def _log_gamma_ratio(name: str, arguments: Sequence[Jet], order: int) -> Jet | None:
@@ -170,7 +173,7 @@ def _log_gamma_ratio(name: str, arguments: Sequence[Jet], order: int) -> Jet | N
         if mp.isnpint(x.value):
             return None
         if x.terms:
-            coefficients = [sign * _polygamma(k - 1, x.value) / factorial(k) for k in range(1, order + 1)]
+            coefficients = [sign * _costly(mp.psi, k - 1, x.value) / factorial(k) for k in range(1, order + 1)]
             parts.append(Jet(mp.zero, compose(coefficients, x, order)))
     return add(parts)
 

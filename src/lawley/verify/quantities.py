@@ -165,13 +165,22 @@ def _expectation(integrand: Any, variables: Sequence[sympy.Symbol], *, density: 
     is_matrix = isinstance(integrand, sympy.MatrixBase)
     means = [expectation(density, scope, part, variables) for part in (integrand if is_matrix else [integrand])]
     shape = tuple(integrand.shape) if is_matrix else ()
-    refine = _moments(density, point, [])
 
-    def at(level: int) -> Estimate:
+    def at(level: int) -> Array:
         entries = iter([Entry(*mean(level)) for mean in means])
-        return Estimate(Array.build(shape, lambda *_: next(entries)), (_mass(refine(level)),))
+        return Array.build(shape, lambda *_: next(entries))
 
-    return at
+    return _with_mass(at, density, point)
+
+
+def _with_mass(array: Callable[[int], Array], density: Density, point: Point) -> Refinable:
+    """A value that needs no integral over all the variables can be checked even where the mass cannot."""
+    try:
+        refine = _moments(density, point, [])
+    except ConvergenceError as error:
+        note = f"The total mass was not checked: {error}."
+        return lambda level: Estimate(array(level), notes=(note,))
+    return lambda level: Estimate(array(level), (_mass(refine(level)),))
 
 
 def _derivatives(order: int, density: Density, point: Point) -> Refinable:
@@ -184,15 +193,9 @@ def _derivatives(order: int, density: Density, point: Point) -> Refinable:
     with suppress(ConvergenceError, Undefined):
         rough = _moments(density, point, [((r,), (r,)) for r in range(size)])(1)
         units = [mp.sqrt(abs(rough((r,), (r,)))) for r in range(size)]
-    refine: Callable[[int], Moments] | None = None
-    notes: tuple[str, ...] = ()
-    try:
-        refine = _moments(density, point, [])
-    except ConvergenceError as error:
-        notes = (f"The total mass was not checked: {error}.",)
     scope = scope_at(point, bits, tuple(map(graph.name_of, density.params)))
 
-    def at(level: int) -> Estimate:
+    def at(level: int) -> Array:
         with working_precision(bits + 64 * level):
             jet = scope.jet(logpdf, order)
             if not mp.isfinite(real(jet.value)):
@@ -202,6 +205,6 @@ def _derivatives(order: int, density: Density, point: Point) -> Refinable:
             value = real(jet.derivative(tuple(sorted(index)))) * (1 if order == 1 else -1)
             return Entry(value, max(abs(value), mp.fprod(units[r] for r in index)))
 
-        return Estimate(Array.build((size,) * order, entry), (_mass(refine(level)),) if refine else (), notes)
+        return Array.build((size,) * order, entry)
 
-    return at
+    return _with_mass(at, density, point)

@@ -1,4 +1,7 @@
-"""Rules for one stretch of one axis. Each level halves the step and follows the tails further."""
+"""Rules for one stretch of one axis. Each level halves the step, follows the tails further and uses more bits.
+
+So the difference between two levels shows the errors of the step, of truncation and of rounding alike.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,6 +19,7 @@ from lawley.verify.survey import Hill
 from lawley.verify.taylor import Number, Undefined, magnitude
 
 MOST_BITS = 8192
+_BITS_A_LEVEL = 8
 _DIRECT_TERMS = 96
 _MOST_TERMS = 4000
 _MARGIN = 64  # Gregory's formula is used no nearer than this to a peak or an end, where a summand may change fast
@@ -36,6 +40,7 @@ class Sampler(Protocol):
     """The axis that a rule belongs to."""
 
     bits: int
+    is_last: bool
 
     def visit(self, x: Number, slope: Number, bits: int) -> Site: ...
 
@@ -61,12 +66,12 @@ class Trapezoid:
 
     def nodes(self, level: int) -> Nodes:
         step = 2.0**-level
-        found = [self._site(0.0)]
+        found = [self._site(0.0, level)]
         for direction in (1, -1):
             previous, quiet = found[0][1], 0
             for k in count(1):
                 try:
-                    slope, site = self._site(direction * k * step)
+                    slope, site = self._site(direction * k * step, level)
                 except (Undefined, ConvergenceError):
                     if quiet:
                         break
@@ -81,9 +86,9 @@ class Trapezoid:
                 previous = site
         return [(mp.ldexp(slope, -level), site) for slope, site in found]
 
-    def _site(self, t: float) -> tuple[Number, Site]:
+    def _site(self, t: float, level: int) -> tuple[Number, Site]:
         if t not in self._sites:
-            bits = self._sampler.bits
+            bits = self._sampler.bits + _BITS_A_LEVEL * level
             with working_precision(bits):
                 end, gap, slope = self._place(t)
             nearness = max(magnitude(end), magnitude(gap)) - magnitude(min(abs(gap) or slope, slope))
@@ -130,8 +135,12 @@ class Series:
         (self._low, self._high), self._centre, self._sampler = ends, centre, sampler
         self._integral = cache(integral) if integral else None
         self._sites: dict[int, Site] = {}
+        self._level = 0
 
     def nodes(self, level: int) -> Nodes:
+        if level > self._level and self._sampler.is_last:
+            # A sum gains few new terms, so the old ones are found again to show their rounding.
+            self._sites, self._level = {}, level
         if self._centre is None:
             return self._terms(range(int(self._low), int(self._high) + 1))
         centre = int(self._centre)
@@ -144,7 +153,8 @@ class Series:
         quiet = 0
         for k in range(1, (_DIRECT_TERMS if long else _MOST_TERMS) + 1):
             x = centre + direction * k
-            if k > length or quiet == 6:
+            # Each level takes more terms than the last, or their agreement would say nothing.
+            if k > length or quiet == 4 + 2 * level:
                 return self._terms(range(centre + direction, x, direction))
             small = self._sampler.negligible(self._site(x), self._site(x - direction), level, log2(k))
             quiet = quiet + 1 if small else 0
@@ -168,7 +178,7 @@ class Series:
 
     def _site(self, x: int) -> Site:
         if x not in self._sites:
-            bits = enough(self._sampler.bits, x.bit_length())
+            bits = enough(self._sampler.bits + _BITS_A_LEVEL * self._level, x.bit_length())
             with working_precision(bits):
                 self._sites[x] = self._sampler.visit(mp.mpf(x), mp.one, bits)
         return self._sites[x]
