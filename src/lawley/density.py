@@ -6,7 +6,7 @@ from typing import Any
 import sympy
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Range:
     """An interval, or the integers in one. Its ends may be infinite, or hold other symbols."""
 
@@ -16,7 +16,7 @@ class Range:
     high_closed: bool = False
     integer: bool = False
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         if self.integer:
             return f"{{{self.low}..{self.high}}}"
         return f"{'[' if self.low_closed else '('}{self.low}, {self.high}{']' if self.high_closed else ')'}"
@@ -34,6 +34,21 @@ class Range:
 
 
 Ranges = dict[sympy.Symbol, Range]
+
+
+def in_order(ranges: Ranges) -> Ranges:
+    """With each symbol after those that its ends hold, and otherwise as they were."""
+    ordered: Ranges = {}
+
+    def visit(name: sympy.Symbol) -> None:
+        if name in ranges and name not in ordered:
+            for other in sorted(ranges[name].free_symbols - {name}, key=str):
+                visit(other)
+            ordered[name] = ranges[name]
+
+    for name in ranges:
+        visit(name)
+    return ordered
 
 
 @dataclass(frozen=True)

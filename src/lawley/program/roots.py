@@ -1,0 +1,104 @@
+"""Where an expression vanishes, found by peeling its structure. These become an integral's breakpoints, so a false
+root costs only time, and one that is not a real number is dropped when it is evaluated."""
+
+from lawley.program.graph import ONE, ZERO, Node, call, terms_of, total, walk
+
+_INVERSES = {
+    "exp": "log",
+    "log": "exp",
+    "log1p": "expm1",
+    "expm1": "log1p",
+    "sinh": "asinh",
+    "asinh": "sinh",
+    "tanh": "atanh",
+    "atanh": "tanh",
+    "atan": "tan",
+    "asin": "sin",
+    "acos": "cos",
+}
+MOST_ROOTS = 32
+
+
+class UnsolvedError(Exception):
+    """The variable cannot be isolated."""
+
+
+def _coefficients(node: Node, name: str) -> list[Node]:
+    """Those of a polynomial in the variable, of degree two at most, lowest first."""
+    if name not in node.symbols:
+        return [node]
+    if node.op == "symbol":
+        return [ZERO, ONE]
+    if node.op == "neg":
+        return [-c for c in _coefficients(node.args[0], name)]
+    if node.op == "div" and name not in node.args[1].symbols:
+        return [c / node.args[1] for c in _coefficients(node.args[0], name)]
+    if node.op in ("add", "sub", "mul"):
+        a, b = (_coefficients(arg, name) for arg in node.args)
+        if node.op != "mul":
+            b = b if node.op == "add" else [-c for c in b]
+            return [total(a[k : k + 1] + b[k : k + 1]) for k in range(max(len(a), len(b)))]
+        if len(a) + len(b) <= 4:
+            degrees = range(len(a) + len(b) - 1)
+            return [total([c * b[k - i] for i, c in enumerate(a) if 0 <= k - i < len(b)]) for k in degrees]
+    raise UnsolvedError
+
+
+def _polynomial_roots(node: Node, name: str, level: Node) -> list[Node]:
+    c, *higher = _coefficients(node - level, name)
+    while higher and not higher[-1]:
+        higher.pop()
+    if len(higher) < 2:
+        return [-c / b for b in higher]
+    b, a = higher
+    width = call("sqrt", b * b - 4 * a * c)
+    return [(-b - width) / (2 * a), (width - b) / (2 * a)]
+
+
+def roots(node: Node, name: str, level: Node = ZERO) -> list[Node]:
+    """The values of the variable at which the node may cross `level`."""
+    if name not in node.symbols:
+        return []
+    if node.op == "symbol":
+        return [level]
+    first, last = node.args[0], node.args[-1]
+    if node.op in ("add", "sub", "neg"):
+        moving = [term for term in terms_of(node) if name in term.symbols]
+        rest = total([term for term in terms_of(node) if name not in term.symbols])
+        if len(moving) == 1:
+            term = moving[0]
+            return roots(-term, name, rest - level) if term.op == "neg" else roots(term, name, level - rest)
+    elif node.op == "abs" or (node.op == "mul" and first is last):
+        width = level if node.op == "abs" or not level else call("sqrt", level)
+        return list(dict.fromkeys(roots(first, name, width) + roots(first, name, -width)))
+    elif node.op in ("mul", "div") and not level:
+        return roots(first, name) + roots(last, name)
+    elif node.op == "mul" and not (name in first.symbols and name in last.symbols):
+        return roots(first, name, level / last) if name in first.symbols else roots(last, name, level / first)
+    elif node.op == "div":
+        poles = roots(last, name)
+        return poles + (roots(first - level * last, name) if poles else roots(first, name, level * last))
+    elif node.op == "sqrt":
+        return roots(first, name, level * level)
+    elif node.op == "pow" and name not in last.symbols:
+        return roots(first, name, level ** (1 / last) if level else ZERO)
+    elif node.op == "pow" and name not in first.symbols:
+        return roots(last, name, call("log", level) / call("log", first))
+    elif node.op == "where":
+        return roots(node.args[1], name, level) + roots(last, name, level)
+    elif node.op in _INVERSES:
+        return roots(first, name, call(_INVERSES[node.op], level))
+    return _polynomial_roots(node, name, level)
+
+
+def switches(nodes: list[Node], name: str) -> list[Node]:
+    """The expressions in the variable whose sign decides between the nodes' smooth pieces."""
+    below = walk(nodes, lambda node: name not in node.symbols or node.op == "measure")
+    found = [node.args[0] for node in below if node.op in ("step", "abs") and name in node.symbols]
+    return list(dict.fromkeys(-node if node.op == "neg" else node for node in found))
+
+
+def centres(node: Node, name: str) -> list[Node]:
+    """The expressions in the variable that are squared, near whose roots a mixture has its peaks."""
+    below = walk([node], lambda node: name not in node.symbols or node.op == "measure")
+    return [n.args[0] for n in below if n.op == "mul" and n.args[0] is n.args[1] and name in n.symbols]

@@ -1,0 +1,126 @@
+"""Program nodes to SymPy. A small expression takes SymPy's usual form; a large one stays nested and shared."""
+
+from collections.abc import Mapping, Sequence
+
+import sympy
+
+from lawley.program.graph import INTEGRALS, ONE, Node, walk
+from lawley.special.table import function
+
+LARGEST_TIDIED = 6000
+
+
+def tree_sizes(outputs: Sequence[Node]) -> dict[Node, int]:
+    """How many operations each node would have if nothing were shared."""
+    sizes: dict[Node, int] = {}
+    for node in walk(outputs):
+        sizes[node] = 1 + sum(sizes[arg] for arg in node.args)
+    return sizes
+
+
+def to_sympy(outputs: Sequence[Node], named: Mapping[Node, sympy.Expr] | None = None) -> list[sympy.Expr]:
+    """`named` nodes are written as the given expressions."""
+    writer = _Writer(tree_sizes(outputs), dict(named or {}))
+    for node, size in writer.sizes.items():
+        if size > LARGEST_TIDIED and node.op != "measure":
+            writer.write(node)  # in order, so that no recursion is deep
+    return [writer.write(node) for node in outputs]
+
+
+def _variable(name: str) -> sympy.Symbol:
+    return sympy.Symbol(name.replace("#", "_"))
+
+
+class _Writer:
+    def __init__(self, sizes: dict[Node, int], done: dict[Node, sympy.Expr]) -> None:
+        self.sizes, self._done, self._named = sizes, done, set(done)
+
+    def write(self, node: Node) -> sympy.Expr:
+        if node not in self._done:
+            self._done[node] = self._convert(node)
+        return self._done[node]
+
+    def _convert(self, node: Node) -> sympy.Expr:
+        op = node.op
+        if op == "symbol":
+            return _variable(node.data)
+        if op == "number":
+            return sympy.Rational(node.data)
+        if op in INTEGRALS:
+            return self._integral(node)
+        if op == "where":
+            return sympy.Piecewise(
+                (self.write(node.args[1]), self._truth(node.args[0])), (self.write(node.args[2]), True)
+            )
+        if op not in ("add", "sub", "mul", "div", "neg"):
+            return function(op).symbolic(*map(self.write, node.args))
+        if self.sizes[node] > LARGEST_TIDIED:
+            a, b = self.write(node.args[0]), self.write(node.args[-1])
+            if op in ("sub", "neg"):
+                b = sympy.Mul(-1, b, evaluate=False)
+            elif op == "div":
+                b = sympy.Pow(b, -1, evaluate=False)
+            return b if op == "neg" else (sympy.Add if op in ("add", "sub") else sympy.Mul)(a, b, evaluate=False)
+        if op in ("add", "sub"):
+            return sympy.Add(*self._terms(node, 1, top=True))
+        return sympy.Mul(*self._factors(node, 1, top=True))
+
+    def _terms(self, node: Node, sign: int, top: bool = False) -> list[sympy.Expr]:
+        if node.op in ("add", "sub") and (top or node not in self._named):
+            return self._terms(node.args[0], sign) + self._terms(node.args[1], sign if node.op == "add" else -sign)
+        return [self.write(node) if sign > 0 else -self.write(node)]
+
+    def _factors(self, node: Node, power: int, top: bool = False) -> list[sympy.Expr]:
+        if top or node not in self._named:
+            if node.op == "neg":
+                return [sympy.S.NegativeOne**power, *self._factors(node.args[0], power)]
+            if node.op == "mul" and node.args[0] is node.args[1]:
+                return self._factors(node.args[0], 2 * power)
+            if node.op in ("mul", "div"):
+                second = power if node.op == "mul" else -power
+                return self._factors(node.args[0], power) + self._factors(node.args[1], second)
+        return [self.write(node) ** power]
+
+    def _truth(self, node: Node) -> sympy.Basic:
+        """Undo the arithmetic that conditions are translated to."""
+        if node.op == "number":
+            return sympy.true if node else sympy.false
+        if node.op == "step":
+            return sympy.Gt(self.write(node.args[0]), 0)
+        parts = node.args
+        if node.op == "where":
+            truth = self._truth(parts[0])
+            return (truth & self._truth(parts[1])) | (~truth & self._truth(parts[2]))
+        if node.op == "sub":
+            if parts[0].op == "sub" and parts[0].args[0] is ONE and parts[1].op == "step":
+                return sympy.Eq(self.write(parts[1].args[0]), 0)
+            return self._truth(parts[0]) & ~self._truth(parts[1])
+        if node.op in ("add", "mul"):
+            return (sympy.Or if node.op == "add" else sympy.And)(*map(self._truth, parts))
+        return sympy.Ne(self.write(node), 0)
+
+    def _integral(self, node: Node) -> sympy.Expr:
+        measure = node.args[0]
+        logweight, inside, low, high = measure.args[:4]
+
+        def over(factor: sympy.Expr) -> sympy.Expr:
+            integrand = sympy.Mul(factor, sympy.exp(self.write(logweight), evaluate=False), evaluate=factor == 1)
+            if inside is not ONE:
+                integrand = sympy.Piecewise((integrand, self._truth(inside)), (0, True), evaluate=False)
+            limits = (_variable(measure.data.variable), self.write(low), self.write(high))
+            return _unevaluated(sympy.Sum if measure.data.integer else sympy.Integral, integrand, limits)
+
+        if measure not in self._done:
+            self._done[measure] = over(sympy.S.One)
+        if node.op == "logmass":
+            return sympy.log(self._done[measure], evaluate=False)
+        integrand = self.write(node.args[1])
+        weighted = over(integrand if node.op == "mean" else sympy.Abs(integrand, evaluate=False))
+        return sympy.Mul(weighted, sympy.Pow(self._done[measure], -1, evaluate=False), evaluate=False)
+
+
+def _unevaluated(head: type, integrand: sympy.Expr, limits: tuple) -> sympy.Expr:
+    """The usual constructors search the whole integrand, unshared, for Piecewise terms to fold."""
+    result = sympy.Expr.__new__(head, integrand, sympy.Tuple(*limits))
+    result.is_commutative = True
+    return result

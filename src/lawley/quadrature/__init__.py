@@ -1,0 +1,1 @@
+"""Numerical integrals and sums of programs, for many parameter values at once, each with its error."""
