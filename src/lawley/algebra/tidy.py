@@ -1,0 +1,41 @@
+"""A field that knows some ranges, and the simplification of nodes in it."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from lawley.algebra.convert import Reader, Writer
+from lawley.algebra.field import Field
+from lawley.algebra.ring import Element, NoClosedFormError
+from lawley.density import Ranges
+from lawley.program.graph import Node
+from lawley.program.symbolic import tree_sizes
+from lawley.program.translate import translate
+
+BUDGET = 1_000_000
+
+
+def field_for(ranges: Ranges) -> Field:
+    field = Field()
+    read = Reader(field)
+    for symbol, extent in ranges.items():
+        ends: list[Element | None] = [None, None]
+        for side, end in enumerate((extent.low, extent.high)):
+            with suppress(NoClosedFormError):  # an infinite end
+                ends[side] = read(translate(end))
+        field.signs.bound(symbol.name, *ends)
+        if extent.low_closed or extent.high_closed:
+            field.signs.attained.add(symbol.name)
+    return field
+
+
+def tidy(nodes: Sequence[Node], ranges: Ranges) -> list[Node]:
+    """The nodes in lowest terms, where that is affordable and shorter."""
+    try:
+        field = field_for(ranges)
+        with field.budget(BUDGET):
+            read, write = Reader(field), Writer(field)
+            tidied = [write(read(node)) for node in nodes]
+    except NoClosedFormError:
+        return list(nodes)
+    sizes = tree_sizes([*nodes, *tidied])
+    return [new if sizes[new] <= sizes[old] else old for old, new in zip(nodes, tidied, strict=True)]

@@ -1,0 +1,1 @@
+"""Expectations under a density: closed by the first route whose structure fits, and otherwise numerical."""

@@ -1,0 +1,56 @@
+"""The law of several independent observations."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import cached_property
+from math import prod
+
+import sympy
+
+from lawley.algebra.ring import Element
+from lawley.density import Density, Ranges
+from lawley.errors import ModelError
+from lawley.expectation.law import Closed, Law
+
+
+def _numbered(density: Density, number: int) -> Density:
+    names = {x: sympy.Symbol(f"{x.name}{number}") for x in density.variables}
+    variables = {
+        names[x]: replace(extent, low=extent.low.xreplace(names), high=extent.high.xreplace(names))
+        for x, extent in density.variables.items()
+    }
+    return replace(
+        density,
+        logpdf=density.logpdf.xreplace(names),
+        variables=variables,
+        constraint=density.constraint.xreplace(names),
+    )
+
+
+class Copies(Law):
+    """x1, x2, ... are independent copies of each variable x. Exact means are taken one copy at a time."""
+
+    def __init__(self, density: Density, count: int, extra: Ranges) -> None:
+        self._densities = [_numbered(density, number) for number in range(1, count + 1)]
+        variables = {x: extent for copy in self._densities for x, extent in copy.variables.items()}
+        taken = density.params | density.known | extra
+        if len(variables) < count * len(density.variables) or not variables.keys().isdisjoint(taken):
+            raise ModelError(
+                f"The copies' names {', '.join(map(str, variables))} clash with other names. Rename those."
+            )
+        logpdf = sympy.Add(*(copy.logpdf for copy in self._densities))
+        constraint = sympy.And(*(copy.constraint for copy in self._densities))
+        super().__init__(replace(density, logpdf=logpdf, variables=variables, constraint=constraint), extra)
+
+    @cached_property
+    def _copies(self) -> list[Law]:
+        return [Law(density, field=self.field) for density in self._densities]
+
+    def closed(self, factors: Sequence[Element], over: Collection[str] | None = None) -> Closed | None:
+        result = Closed(prod(factors, start=self.field.one), [], "")
+        for law in reversed(self._copies):
+            names = [name for name in law.variables if over is None or name in over]
+            if (step := law.closed([result.value], names)) is None:
+                return None
+            result = Closed(step.value, result.conditions + step.conditions, step.route or result.route)
+        return result

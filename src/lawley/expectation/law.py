@@ -1,0 +1,227 @@
+"""A density made ready for integration, and the choice of route for each expectation under it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from math import prod
+
+import numpy as np
+import sympy
+
+from lawley.algebra.convert import Reader, Writer
+from lawley.algebra.field import Field
+from lawley.algebra.ring import Element, NoClosedFormError
+from lawley.algebra.tidy import field_for
+from lawley.density import Density, Ranges, in_order
+from lawley.errors import ModelError
+from lawley.expectation.exponential import ExponentialFamily
+from lawley.expectation.pivot import Pivot
+from lawley.program.derivative import Differentiator
+from lawley.program.graph import INFINITY, NAN, ZERO, Node, call, product, symbol, terms_of, total, walk
+from lawley.program.region import Axis, Region
+from lawley.program.translate import translate
+from lawley.quadrature.points import Points, generic_points, support_points
+
+MOST_COUPLED = 3
+READING_BUDGET = 500_000
+MEAN_BUDGET = 4_000_000
+
+
+@dataclass(frozen=True)
+class Closed:
+    """An exact mean, the elements that must be positive for it to exist, and how it was found."""
+
+    value: Element
+    conditions: list[Element]
+    route: str
+
+
+class Law:
+    """`extra` are further symbols that integrands may hold, and `field` one to share with other laws."""
+
+    def __init__(self, density: Density, extra: Ranges | None = None, field: Field | None = None) -> None:
+        self.density = density
+        self.ranges: Ranges = in_order(density.known | density.params | (extra or {}))
+        self.params = [name.name for name in density.params]
+        self.variables = [name.name for name in density.variables]
+        self.logpdf = translate(density.logpdf)
+        self.axes = [Axis(x.name, translate(r.low), translate(r.high), r.integer) for x, r in density.variables.items()]
+        self.constraints = [
+            translate(rule) for rule in sympy.And.make_args(density.constraint) if rule is not sympy.true
+        ]
+        self.differentiate = Differentiator()
+        self._shared_field = field
+        self._pivots: dict[tuple[str, ...], Pivot] = {}
+
+    # The numerical side
+
+    def region(self, over: Collection[str], logweight: Node | None = None, kinked: Sequence[Node] = ()) -> Region:
+        """The weight on some variables, given the others."""
+        conditions = list(self.constraints)
+        for axis in self.axes:
+            if axis.name not in over:  # its range may restrict an earlier variable that is integrated out
+                x = symbol(axis.name)
+                conditions += [1 - call("step", gap) for gap in (axis.low - x, x - axis.high)]
+        conditions = [condition for condition in conditions if not condition.symbols.isdisjoint(over)]
+        axes = [axis for axis in self.axes if axis.name in over]
+        return Region(axes, self.logpdf if logweight is None else logweight, conditions, kinked, regular=True)
+
+    @cached_property
+    def whole(self) -> Region:
+        return self.region(self.variables)
+
+    @cached_property
+    def blocks(self) -> list[tuple[frozenset[str], Node]]:
+        """The groups of variables that are independent of each other, each with its terms of the log density."""
+        if len(self.variables) == 1:
+            return [(frozenset(self.variables), self.logpdf)]
+        terms = terms_of(self.logpdf)
+        groups = [frozenset({name}) for name in self.variables]
+        ties = [node.symbols for node in terms + self.constraints]
+        for tie in ties + [{axis.name} | axis.low.symbols | axis.high.symbols for axis in self.axes]:
+            joined = frozenset().union(*(group for group in groups if group & tie))
+            groups = [group for group in groups if not group & tie] + ([joined] if joined else [])
+        own = [total([term for term in terms if term.symbols & group]) for group in groups]
+        own[0] += total([term for term in terms if term.symbols.isdisjoint(self.variables)])
+        return list(zip(groups, own, strict=True))
+
+    def affordable(self, over: Collection[str], logweight: Node | None = None, kinked: Sequence[Node] = ()) -> Region:
+        if len(over) > MOST_COUPLED:
+            raise ModelError(
+                f"This needs a numerical integral over {', '.join(sorted(over))} together, and the limit is "
+                f"{MOST_COUPLED} variables. Write the density as a product of independent or standard conditional parts."
+            )
+        return self.region(over, logweight, kinked)
+
+    @cached_property
+    def logmass(self) -> Node:
+        """The log of the total mass, with as many integrals done exactly as it takes to be affordable."""
+        if max(len(group) for group, _ in self.blocks) < MOST_COUPLED:
+            return total([self.region(group, terms).logmass for group, terms in self.blocks])
+        pivot = self.pivot(self.variables)
+        left = self.variables[: len(self.variables) - len(pivot.steps)] if pivot else self.variables
+        return self.affordable(left, self.write(pivot.marginals[-1]) if pivot and pivot.steps else None).logmass
+
+    @cached_property
+    def points(self) -> Points:
+        """Generic values of everything but the variables."""
+        return generic_points(self.ranges)
+
+    @cached_property
+    def samples(self) -> tuple[Points, np.ndarray]:
+        """Points of the support at those values, and which of them each belongs to."""
+        valid = call("where", product(self.constraints), ZERO, NAN) + self.kernel
+        each = (12 + 4 * len(self.params)) * (4 ** min(len(self.variables), 3) if self.constraints else 1)
+        return support_points(self.whole.measures, valid, self.points, each)
+
+    @cached_property
+    def kernel(self) -> Node:
+        """The log density without its constant terms."""
+        return total([term for term in terms_of(self.logpdf) if not term.symbols.isdisjoint(self.variables)])
+
+    @cached_property
+    def support_moves(self) -> bool:
+        parts = [*self.constraints, *(end for axis in self.axes for end in (axis.low, axis.high))]
+        return any(not part.symbols.isdisjoint(self.params) for part in parts)
+
+    # The exact side
+
+    @cached_property
+    def field(self) -> Field:
+        field = self._shared_field or field_for(self.ranges | self.density.variables)
+        field.continuous |= {axis.name for axis in self.axes if not axis.integer}
+        return field
+
+    @cached_property
+    def read(self) -> Reader:
+        return Reader(self.field)
+
+    @cached_property
+    def write(self) -> Writer:
+        return Writer(self.field)
+
+    @cached_property
+    def exact(self) -> Element | None:
+        """The log density as an element, if it is one."""
+        with suppress(NoClosedFormError), self.field.budget(READING_BUDGET):
+            for rule in sympy.And.make_args(self.density.constraint):
+                if isinstance(rule, sympy.Gt | sympy.Ge | sympy.Lt | sympy.Le):
+                    self.field.signs.assume(self.read(translate(rule.gts) - translate(rule.lts)))
+            return self.read(self.logpdf, asserting=True)
+        return None
+
+    @cached_property
+    def family(self) -> ExponentialFamily | None:
+        if self.exact is not None and not self.support_moves:
+            least = {axis.name: axis.low.data for axis in self.axes if axis.integer and axis.low.op == "number"}
+            with suppress(NoClosedFormError), self.field.budget(MEAN_BUDGET):
+                return ExponentialFamily(self.field, self.exact, self.variables, self.params, least)
+        return None
+
+    def pivot(self, over: Collection[str]) -> Pivot | None:
+        """The route that takes these variables first."""
+        key = tuple(name for name in self.variables if name in over)
+        if key not in self._pivots and self.exact is not None:
+            samples, owner = self.samples
+            few = np.concatenate([np.flatnonzero(owner == point)[:2] for point in range(4)])
+            if len(few):
+                few_samples = {name: values[few] for name, values in samples.items()}
+                self._pivots[key] = Pivot(self.read, self.exact, self.region(key).measures, few_samples)
+        return self._pivots.get(key)
+
+    @cached_property
+    def exact_logmass(self) -> Element | None:
+        pivot = self.pivot(self.variables)
+        return pivot.marginals[-1] if pivot and pivot.complete else None
+
+    def unproved(self, nodes: Sequence[Node]) -> list[Node]:
+        """Those of the nodes that the ranges alone do not show to be positive."""
+        positive = {name.name for name, extent in self.ranges.items() if extent.low.is_nonnegative}
+        left = [node for node in dict.fromkeys(nodes) if not _is_plainly_positive(node, positive)]
+        read = Reader(field_for(self.ranges)) if left else None
+
+        def proved(node: Node) -> bool:
+            with suppress(NoClosedFormError), read.field.budget(READING_BUDGET):  # type: ignore[union-attr]
+                return read.field.signs.of(read(node)) > 0  # type: ignore[union-attr, misc]
+            return False
+
+        return [node for node in left if not proved(node)]
+
+    def closed(self, factors: Sequence[Element], over: Collection[str] | None = None) -> Closed | None:
+        """The exact mean of a product over some variables, or all, given the others."""
+        over = self.variables if over is None else over
+        if not any(self.field.holding(factor, *over) for factor in factors):
+            return Closed(prod(factors, start=self.field.one), [], "")
+        if len(over) == len(self.variables) and self.family:
+            with suppress(NoClosedFormError), self.field.budget(MEAN_BUDGET):
+                return Closed(self.family.mean(factors), [], "the moments of an exponential family's statistics")
+        pivot = self.pivot(over)
+        if pivot and pivot.complete:
+            with suppress(NoClosedFormError), self.field.budget(MEAN_BUDGET):
+                value, conditions = pivot.mean(prod(factors, start=self.field.one), len(over))
+                return Closed(value, conditions, "; ".join(step.description for _, step in pivot.steps))
+        return None
+
+
+def _is_plainly_positive(node: Node, positive: Collection[str]) -> bool:
+    if node.op in ("add", "mul", "div"):
+        return all(_is_plainly_positive(arg, positive) for arg in node.args)
+    return (
+        node.data in positive
+        if node.op == "symbol"
+        else node.data > 0
+        if node.op == "number"
+        else node.op in ("pi", "exp")
+    )
+
+
+def positive_parts(output: Node, variables: Collection[str]) -> list[Node]:
+    """What a node takes for granted to be positive, in symbols other than the variables."""
+    found = []
+    for node in walk([output], lambda node: node.op == "where" or node.op == "measure"):
+        if node.op in ("log", "log1p", "sqrt", "pow") and node.args[0].symbols and not node.args[0].depth:
+            found.append(node.args[0] + 1 if node.op == "log1p" else node.args[0])
+    return [node for node in found if node.symbols.isdisjoint(variables) and node is not INFINITY]

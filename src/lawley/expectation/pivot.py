@@ -1,0 +1,186 @@
+"""The pivot route: integrate out one variable after another, each by a kernel or a short sum."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Protocol
+
+import numpy as np
+
+from lawley.algebra.convert import Reader, Writer
+from lawley.algebra.field import Field, Substitution
+from lawley.algebra.ring import Element, NoClosedFormError
+from lawley.expectation.charts import Branch, Search, State
+from lawley.expectation.discrete import FiniteSum, RatioKernel
+from lawley.expectation.gaussian import GaussianKernel
+from lawley.program.arithmetic import Tracked
+from lawley.program.graph import INFINITY, ONE, Node, call, make, symbol
+from lawley.program.integrals import logmass
+from lawley.quadrature.integrate import approximate, estimate
+from lawley.quadrature.points import Points
+
+SEARCH_BUDGET = 1_500_000
+
+_MODERATE = np.array([0.003, 0.03, 0.11, 0.29, 0.53, 0.87, 1.3, 2.1, 3.7, 7.3, 19.0])
+_POSITIVE = np.concatenate([_MODERATE, [1e-200, 1e-30, 1e-8, 1e2, 1e4, 1e12, 1e100]])
+_TRIALS = {
+    "positive": _POSITIVE,
+    "unit": np.minimum(_POSITIVE / (1 + _POSITIVE), 1 - 1e-12),
+    "real": np.ravel([_POSITIVE, -_POSITIVE], order="F"),
+}
+
+
+class Step(Protocol):
+    """The integral over one variable. Conditions are elements that must be positive."""
+
+    description: str
+    logmass: Element
+    conditions: list[Element]
+
+    def mean(self, element: Element) -> tuple[Element, list[Element]]: ...
+
+
+class Chart:
+    """Branches that cover a variable's support, each a kernel in a new variable."""
+
+    def __init__(self, name: str, branches: Sequence[Branch]) -> None:
+        field = self.field = branches[0].x.ring
+        ratios = [field.call("exp", branch.logmass - branches[0].logmass) for branch in branches]
+        whole = field.sum(ratios)
+        self.logmass = branches[0].logmass + field.call("log", whole)
+        self.conditions = [shape for branch in branches for shape in branch.kernel.shapes]
+        kernels = {}
+        self._branches = []
+        for branch, ratio in zip(branches, ratios, strict=True):
+            kernel = kernels.setdefault((branch.kernel.name, branch.kernel.logpdf.key), branch.kernel)
+            put = None if branch.kernel.name == name else Substitution(field, {name: branch.x})
+            self._branches.append((put, kernel, ratio / whole))
+        kinds = sorted({type(kernel).__name__.removesuffix("Kernel") for kernel in kernels.values()})
+        sides = f", on each of {len(branches)} branches" if len(branches) > 1 else ""
+        self.description = f"a change of variable turns {name} into a {' or '.join(kinds)} kernel{sides}"
+        self.description = self.description.replace("Gamma", "gamma").replace("Beta", "beta")
+
+    def mean(self, element: Element) -> tuple[Element, list[Element]]:
+        conditions, together = [], {}
+        for put, kernel, weight in self._branches:
+            image = put(element) if put else element
+            conditions += kernel.conditions(image)  # branch by branch: odd terms that cancel must still converge
+            together.setdefault(kernel, []).append(image * weight)
+        return self.field.sum(kernel.mean(self.field.sum(parts)) for kernel, parts in together.items()), conditions
+
+
+class Window:
+    """A Gaussian kernel between two ends, as the mean of an indicator under the whole kernel."""
+
+    def __init__(self, logweight: Element, name: str, low: Element | None, high: Element | None) -> None:
+        field = logweight.ring
+        line = field.coefficients(field.diff(logweight, name), name)
+        if line is None or len(line) != 2:
+            raise NoClosedFormError
+        x, self._kernel = field.symbol(name), GaussianKernel(name, -line[0] / line[1], -1 / line[1])
+        above, below = (
+            field.atom("sign", x - end) if end is not None else side for end, side in ((low, 1), (high, -1))
+        )
+        self._indicator = field.one * (above - below) / 2
+        self._mass = self._kernel.mean(self._indicator)
+        self.logmass = logweight - self._kernel.logpdf + field.call("log", self._mass)
+        if field.holding(self.logmass, name) or field.signs.of(self._kernel.variance) <= 0:
+            raise NoClosedFormError
+        self.conditions: list[Element] = []
+        self.description = f"{name} has a truncated Gaussian kernel"
+
+    def mean(self, element: Element) -> tuple[Element, list[Element]]:
+        if self._kernel.conditions(element):
+            raise NoClosedFormError
+        return self._kernel.mean(element * self._indicator) / self._mass, []
+
+
+class Pivot:
+    """Steps for as many of the innermost measures as have one; `marginal` is the log weight that they leave."""
+
+    def __init__(self, read: Reader, logweight: Element, measures: Sequence[Node], samples: Points) -> None:
+        self.field: Field = read.field
+        self._read, self._write, self._samples = read, Writer(read.field), samples
+        self.steps: list[tuple[str, Step]] = []
+        weights = [logweight]
+        with suppress(NoClosedFormError):
+            for measure in reversed(measures):
+                with self.field.budget(SEARCH_BUDGET):
+                    step = self._step(weights[-1], measure)
+                self.steps.append((measure.data.variable, step))
+                weights.append(step.logmass)
+        if weights[-1]:  # a total mass of exactly 1 proves that the branches cover the support; else look
+            for count, measure in enumerate(measures[::-1][: len(self.steps)]):
+                if not self._agrees(measure, weights[count], weights[count + 1]):
+                    del self.steps[count:]
+                    break
+        self.marginals = weights[: len(self.steps) + 1]
+        self.complete = len(self.steps) == len(measures)
+
+    def _agrees(self, measure: Node, before: Element, after: Element) -> bool:
+        numeric = logmass(make("measure", (self._write(before), *measure.args[1:]), measure.data))
+        few = {name: values[:: max(1, len(values) // 6)] for name, values in self._samples.items()}
+        (difference,), (error,) = approximate([numeric - self._write(after)], few, Tracked(36))
+        return bool(np.any(error < 1e-8) and not np.any(abs(difference) > error + 1e-9))
+
+    def _end(self, node: Node) -> Element | None:
+        return None if node in (INFINITY, -INFINITY) else self._read(node)
+
+    def _step(self, logweight: Element, measure: Node) -> Step:
+        name, (_, inside, *ends) = measure.data.variable, measure.args
+        low, high = map(self._end, ends[:2])
+        if measure.data.integer:
+            if inside is not ONE or low is None:
+                raise NoClosedFormError
+            if high is not None and low.rational is not None and high.rational is not None:
+                with suppress(NoClosedFormError):
+                    return FiniteSum(logweight, name, range(int(low.rational), int(high.rational) + 1))
+            return RatioKernel(logweight, name, low, high)
+        x, anchors = self.field.symbol(name), []
+        for end in ends:
+            with suppress(NoClosedFormError):
+                anchors.append(self._read(end))
+        domain = "positive" if low is not None and not low else "real"
+        search = Search(self.field, name, lambda *trial: self._judge(measure, *trial))
+        if branches := search.branches(State(name, domain, x, logweight, tuple(anchors))):
+            return Chart(name, branches)
+        if inside is not ONE:
+            raise NoClosedFormError
+        return Window(logweight, name, low, high)
+
+    def _judge(
+        self, measure: Node, x: Element, name: str, domain: str, positive: Sequence[Element]
+    ) -> tuple[bool, bool]:
+        """Try values of a new variable from all over its range, at each sample of everything else."""
+        points = {key: values[:, None] for key, values in self._samples.items()} | {name: _TRIALS[domain]}
+        value, *others = estimate([self._write(x), *map(self._write, positive)], points)
+        _, inside, low, high = measure.args[:4]
+        variable = symbol(measure.data.variable)
+        within = call("where", inside, call("step", variable - low) * call("step", high - variable), 0)
+        with np.errstate(all="ignore"):
+            clipped = np.clip(value, -1e150, 1e150)
+            slack = 1e-9 * abs(clipped) + 1e-11
+            near = (
+                estimate([within], points | {variable.data: np.stack([clipped, clipped - slack, clipped + slack])})[0]
+                > 0
+            )
+        moderate = len(_MODERATE) * (2 if domain == "real" else 1)
+        good = near.any(axis=0) & np.all([other >= 0 for other in others], axis=0)
+        good[:, moderate:] |= np.isnan(value[:, moderate:])
+        return bool(near.all(axis=0).any()), bool(good.all())
+
+    def mean(self, element: Element, count: int) -> tuple[Element, list[Element]]:
+        """The mean over the innermost `count` variables, given the others."""
+        if count > len(self.steps):
+            raise NoClosedFormError
+        conditions: list[Element] = []
+        for name, step in self.steps[:count]:
+            if any(self.field.holding(condition, name) for condition in conditions):
+                raise NoClosedFormError
+            needed = step.conditions
+            if self.field.holding(element, name):
+                element, more = step.mean(element)
+                needed = needed + more
+            conditions += [condition for condition in needed if self.field.signs.of(condition) <= 0]
+        return element, conditions
