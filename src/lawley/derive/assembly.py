@@ -1,0 +1,181 @@
+"""What every theorem shares: running it on a table of cumulants, and wrapping the result as a Formula."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import wraps
+from typing import Any, TypeVar
+
+import sympy
+
+from lawley.algebra.ring import Element, NoClosedFormError
+from lawley.algebra.tensors import SingularError
+from lawley.density import Quantity
+from lawley.errors import ModelError, NonRegularError
+from lawley.expectation.conditions import DivergentError, inequality, simplify
+from lawley.expectation.cumulants import NUMERICAL, Entry, Table
+from lawley.expectation.law import Law, positive_parts
+from lawley.formula.display import Derivation, Text, plain, subscripted
+from lawley.formula.domain import Domain, suggestion, unique
+from lawley.formula.evaluator import Guard
+from lawley.formula.formula import Formula
+from lawley.model.model import Model
+from lawley.precision import LOCK
+from lawley.program.graph import ONE, Node, call, walk
+from lawley.program.symbolic import to_sympy
+
+Interest = str | sympy.Symbol | Sequence[str | sympy.Symbol]
+Theorem = Callable[[Callable[..., Any]], list[Any]]  # from a function that gives the table's entries
+Result = TypeVar("Result")
+
+EXACT_BUDGET = 400_000
+LARGEST_READ = 600  # terms; beyond this, the staged form reads better than the expanded one
+LARGEST_UNSTAGED = 12
+
+
+def derivation(derive: Callable[..., Result]) -> Callable[..., Result]:
+    """Hold the lock, since a model's tables are shared, and refuse anything but a Model."""
+
+    @wraps(derive)
+    def locked(model: Model, *arguments: Any, **keywords: Any) -> Result:
+        if not isinstance(model, Model):
+            raise ModelError(f"{derive.__name__} takes a Model, such as lw.Model.load('normal'), not {model!r:.60}.")
+        with LOCK:
+            return derive(model, *arguments, **keywords)
+
+    return locked
+
+
+def remembered(model: Model, key: tuple, derive: Callable[[], Result]) -> Result:
+    if key not in model.derived:
+        model.derived[key] = derive()
+    return model.derived[key]
+
+
+def parameters(model: Model) -> range:
+    if not model.params:
+        raise ModelError("This model has no parameters. Declare them under `params`.")
+    return range(len(model.params))
+
+
+def positions(model: Model, names: Interest) -> tuple[int, ...]:
+    """The named parameters' places among those declared."""
+    given = [str(name) for name in names] if isinstance(names, list | tuple | set | frozenset) else [str(names)]
+    for name in given:
+        if name not in model.params:
+            kind = "known, not a parameter" if name in model.known else "not a parameter of the model"
+            raise ModelError(f"{name} is {kind}. {suggestion(name, list(model.params))}")
+    if not given:
+        raise ModelError("Name at least one parameter.")
+    return tuple(list(model.params).index(name) for name in given)
+
+
+def interest_of(model: Model, names: Interest) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """The places of the interest and nuisance parameters, each in the declared order."""
+    interest = positions(model, names)
+    if len(set(interest)) < len(interest):
+        raise ModelError(f"A parameter is named twice in the interest {names}.")
+    return tuple(sorted(interest)), tuple(index for index in parameters(model) if index not in interest)
+
+
+def apply(theorem: Theorem, table: Table, entry: Callable[..., Entry]) -> tuple[list[Node], list[Node]]:
+    """The theorem's results for reading and for computing.
+
+    It runs on exact entries if that is affordable, which gives lowest terms; and on nodes, which gives a staged
+    program that loses far fewer digits than the expanded result.
+    """
+    source, exact = table.source, None
+
+    def element(*arguments: Any, **keywords: Any) -> Element:
+        if not isinstance(value := entry(*arguments, **keywords), Element):
+            raise NoClosedFormError
+        return value
+
+    try:
+        with suppress(NoClosedFormError), source.law.field.budget(EXACT_BUDGET):
+            exact = [source.law.field.one * value for value in theorem(element)]
+        largest = max((value.size for value in exact), default=0) if exact is not None else LARGEST_READ + 1
+        reading = [source.node(value) for value in exact] if exact and largest <= LARGEST_READ else []
+        if largest <= LARGEST_UNSTAGED:
+            return reading, reading
+        staged = [source.node(value) for value in theorem(lambda *a, **k: source.node(entry(*a, **k)))]
+    except SingularError:
+        raise NonRegularError("The model is not identified: its information is singular.") from None
+    return reading or staged, reading if reading and 3 * len(walk(reading)) < len(walk(staged)) else staged
+
+
+def domain_of(law: Law, positive: Sequence[Element], what: str, nodes: Sequence[Node] = ()) -> Domain:
+    """The ranges, with the conditions under which the moments exist and the density (and `nodes`) make sense."""
+    assumed = [part for node in (law.logpdf, *nodes) for part in positive_parts(node, law.variables)]
+    try:
+        rules = [inequality(law.write, part) for part in simplify(law.field, positive)]
+    except DivergentError:
+        raise NonRegularError(f"{what} does not exist: an expectation that it needs is infinite.") from None
+    rules += [sympy.Gt(to_sympy([node])[0], 0, evaluate=False) for node in law.unproved(assumed)]
+    return Domain(law.ranges, unique(rules))
+
+
+def interior(domain: Domain, model: Model) -> Domain:
+    """Without the ends of the parameters' ranges, where asymptotic expansions do not hold."""
+    opened = {
+        symbol: replace(extent, low_closed=False, high_closed=False) if symbol.name in model.params else extent
+        for symbol, extent in domain.ranges.items()
+    }
+    return replace(domain, ranges=opened)
+
+
+def mass_guard(law: Law) -> Guard:
+    message = "the density integrates to {exp:.12g} there, or has a peak too narrow to find"
+    return Guard(law.logmass, ONE, ModelError, message)
+
+
+def describe(law: Law, routes: Sequence[str]) -> list[str]:
+    names = ", ".join(law.variables)
+    steps = [f"The log density of {names} is {plain(law.density.logpdf)}."]
+    closed = [route for route in routes if route != NUMERICAL]
+    steps += [f"Expectations are exact: {' and, elsewhere, '.join(closed)}."] if closed else []
+    if NUMERICAL in routes:
+        steps.append(f"{'Other expectations' if closed else 'Expectations'} are integrated or summed numerically.")
+    return steps
+
+
+def assemble(
+    model: Model,
+    table: Table,
+    quantity: Quantity,
+    derivation: Derivation,
+    results: tuple[list[Node], list[Node]],
+    *,
+    scales: Sequence[tuple[Node, Node]] = (),
+    regular: Sequence[Node] = (),
+    trusts_scores: bool = True,
+) -> Formula:
+    """`trusts_scores` says that the theorem rests on the scores having mean zero."""
+    law, source, (reading, computing) = model.law, table.source, results
+    guards = [mass_guard(law)] if NUMERICAL in table.routes else []
+    if guards and law.support_moves and trusts_scores:
+        for r, name in enumerate(law.params):
+            message = f"the score of {name} has mean {{value:.3g}}, not 0, so the model is not regular there"
+            scale = call("sqrt", source.numerical(((r,), (r,))))
+            guards.append(Guard(source.numerical(((r,),)), scale, NonRegularError, message))
+    named = sorted(
+        ((group[0], entry) for (group, by), entry in table.given.items() if len(group) == 1 and entry and not by),
+        key=lambda pair: (len(pair[0]), pair[0]),
+    )
+    named = named if derivation.theorem else []
+    names = tuple(subscripted(Text("kappa", r"\kappa"), [law.params[r] for r in index]) for index, _ in named)
+    steps = (*describe(law, list(table.routes)), *derivation.steps)
+    return Formula(
+        quantity,
+        domain_of(law, table.conditions, derivation.steps[0].partition(" is ")[0]),
+        tuple(map(len, derivation.labels)),
+        tuple(reading),
+        tuple(computing),
+        tuple(scales),
+        tuple(guards),
+        tuple(regular),
+        tuple(source.node(entry) for _, entry in named),
+        replace(derivation, parts=names, steps=steps),
+    )

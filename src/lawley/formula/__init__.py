@@ -1,0 +1,1 @@
+"""Formula: a derived quantity that can be read, evaluated, combined and checked."""
