@@ -154,20 +154,17 @@ class Pivot:
     ) -> tuple[bool, bool]:
         """Try values of a new variable from all over its range, at each sample of everything else."""
         points = {key: values[:, None] for key, values in self._samples.items()} | {name: _TRIALS[domain]}
-        value, *others = estimate([self._write(x), *map(self._write, positive)], points)
+        values, errors = approximate([self._write(x), *map(self._write, positive)], points, Tracked())
         _, inside, low, high = measure.args[:4]
         variable = symbol(measure.data.variable)
         within = call("where", inside, call("step", variable - low) * call("step", high - variable), 0)
         with np.errstate(all="ignore"):
-            clipped = np.clip(value, -1e150, 1e150)
-            slack = 1e-9 * abs(clipped) + 1e-11
-            near = (
-                estimate([within], points | {variable.data: np.stack([clipped, clipped - slack, clipped + slack])})[0]
-                > 0
-            )
-        moderate = len(_MODERATE) * (2 if domain == "real" else 1)
-        good = near.any(axis=0) & np.all([other >= 0 for other in others], axis=0)
-        good[:, moderate:] |= np.isnan(value[:, moderate:])
+            value, slack = values[0], 1e-9 * abs(values[0]) + 2 * errors[0] + 1e-11
+            near = estimate([within], points | {variable.data: np.stack([value, value - slack, value + slack])})[0] > 0
+            good = near.any(axis=0) & (values[1:] + errors[1:] >= 0).all(axis=0)
+            moderate = len(_MODERATE) * (2 if domain == "real" else 1)
+            lost = ~(np.isfinite(values + errors).all(axis=0) & (errors[0] < 1e-3 * (1 + abs(value))))
+        good[:, moderate:] |= lost[:, moderate:]
         return bool(near.all(axis=0).any()), bool(good.all())
 
     def mean(self, element: Element, count: int) -> tuple[Element, list[Element]]:
