@@ -28,6 +28,13 @@ def catalog_names() -> list[str]:
     return sorted(path.stem for path in _CATALOG.glob("*.toml"))
 
 
+def catalog_path(name: str) -> Path:
+    """The file of a model in the catalog, whatever files the working directory holds."""
+    if name not in (names := catalog_names()):
+        raise ParseError(f"{name[:200]!r} is not in the catalog{_suggestion(name, names)}. See `lawley models`.")
+    return _CATALOG / f"{name}.toml"
+
+
 def read(source: str | os.PathLike[str]) -> dict[str, Any]:
     """Model's keyword arguments, from a TOML file or else the catalog. `name` and `params` are always present.
 
