@@ -39,6 +39,10 @@ class Signs:
         if high is not None and usable(high) is None:
             self.assume(high - symbol)
 
+    def ends(self, name: str) -> Bounds:
+        """A symbol's declared ends, those that are not facts."""
+        return self._bounds.get(self._field.symbol(name).generators[0], (None, None))
+
     def assume(self, positive: Element) -> None:
         """Take an element to be positive. That settles a factor's sign if it is the only one not known."""
         if not positive:
