@@ -65,6 +65,17 @@ class Field(Ring):
         """The element's generators that depend on any of the names."""
         return [index for index in element.generators if not self.atoms[index].symbols.isdisjoint(names)]
 
+    def nested(self, element: Element, name: str) -> list[int]:
+        """The generators that depend on the name, in the element or at any depth inside its atoms."""
+        found: dict[int, None] = {}
+        pending = self.holding(element, name)
+        while pending:
+            index = pending.pop()
+            if index not in found:
+                found[index] = None
+                pending += [inner for arg in self.atoms[index].args for inner in self.holding(arg, name)]
+        return list(found)
+
     def call(self, name: str, *operands: Scalar) -> Element:
         """A function of the table, reduced to as few atoms as the identities allow."""
         args = [operand if isinstance(operand, Element) else self.number(operand) for operand in operands]

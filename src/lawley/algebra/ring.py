@@ -25,6 +25,10 @@ class NoClosedFormError(Exception):
     """The algebra cannot do this, or not within its budget. The caller gives way to numbers."""
 
 
+class OverBudgetError(NoClosedFormError):
+    pass
+
+
 class Ring:
     def __init__(self) -> None:
         self.count = 0
@@ -75,7 +79,7 @@ class Ring:
 
     def charge(self, work: int) -> None:
         if work + OVERHEAD > self._left:
-            raise NoClosedFormError
+            raise OverBudgetError
         self._left -= work + OVERHEAD
 
     def times(self, a: fmpq_mpoly, b: fmpq_mpoly) -> fmpq_mpoly:

@@ -23,8 +23,8 @@ from lawley.formula.evaluator import Guard
 from lawley.formula.formula import Formula
 from lawley.model.model import Model
 from lawley.precision import LOCK
-from lawley.program.graph import ONE, Node, call, walk
-from lawley.program.symbolic import to_sympy
+from lawley.program.graph import ONE, Node, call, total, walk
+from lawley.program.symbolic import to_sympy, tree_sizes
 
 Interest = str | sympy.Symbol | Sequence[str | sympy.Symbol]
 Theorem = Callable[[Callable[..., Any]], list[Any]]  # from a function that gives the table's entries
@@ -80,35 +80,50 @@ def interest_of(model: Model, names: Interest) -> tuple[tuple[int, ...], tuple[i
     return tuple(sorted(interest)), tuple(index for index in parameters(model) if index not in interest)
 
 
-def apply(theorem: Theorem, table: Table, entry: Callable[..., Entry]) -> tuple[list[Node], list[Node]]:
-    """The theorem's results for reading and for computing.
+def apply(
+    theorem: Theorem, table: Table, entry: Callable[..., Entry], *, summed: bool = False
+) -> tuple[list[Node], list[Node]]:
+    """The theorem's results for reading and for computing; with `summed`, its results are the terms of one.
 
     It runs on exact entries if that is affordable, which gives lowest terms; and on nodes, which gives a staged
     program that loses far fewer digits than the expanded result.
     """
-    source, exact = table.source, None
+    source, field = table.source, table.source.law.field
+    candidates: list[list[Element]] = []
 
     def element(*arguments: Any, **keywords: Any) -> Element:
         if not isinstance(value := entry(*arguments, **keywords), Element):
             raise NoClosedFormError
         return value
 
+    def written(values: Sequence[Any]) -> list[Node]:
+        nodes = [source.node(value) for value in values]
+        return [total(nodes)] if summed else nodes
+
     try:
-        with suppress(NoClosedFormError), source.law.field.budget(EXACT_BUDGET):
-            exact = [source.law.field.one * value for value in theorem(element)]
-        largest = max((value.size for value in exact), default=0) if exact is not None else LARGEST_READ + 1
-        reading = [source.node(value) for value in exact] if exact and largest <= LARGEST_READ else []
-        if largest <= LARGEST_UNSTAGED:
-            return reading, reading
-        staged = [source.node(value) for value in theorem(lambda *a, **k: source.node(entry(*a, **k)))]
+        with suppress(NoClosedFormError), field.budget(EXACT_BUDGET):
+            candidates.append([field.one * value for value in theorem(element)])
+            candidates += [[field.sum(candidates[0])]] if summed else []
+        if candidates and all(value.size <= LARGEST_UNSTAGED for value in candidates[-1]):
+            return written(candidates[-1]), written(candidates[-1])
+        staged = written(theorem(lambda *arguments, **keywords: source.node(entry(*arguments, **keywords))))
     except SingularError:
         raise NonRegularError("The model is not identified: its information is singular.") from None
-    return reading or staged, reading if reading and 3 * len(walk(reading)) < len(walk(staged)) else staged
+    forms = [written(values) for values in candidates if all(value.size <= LARGEST_READ for value in values)]
+    sizes = tree_sizes([node for form in forms for node in form])
+    reading = min(forms, key=lambda form: sum(sizes[node] for node in form), default=staged)
+    return reading, reading if 3 * len(walk(reading)) < len(walk(staged)) else staged
+
+
+def _is_rational(node: Node) -> bool:
+    return all(part.op in ("symbol", "number", "add", "sub", "mul", "div", "neg") for part in walk([node]))
 
 
 def domain_of(law: Law, positive: Sequence[Element], what: str, nodes: Sequence[Node] = ()) -> Domain:
     """The ranges, with the conditions under which the moments exist and the density (and `nodes`) make sense."""
-    assumed = [part for node in (law.logpdf, *nodes) for part in positive_parts(node, law.variables)]
+    # The log of a normalizing constant says nothing that the check of the mass did not.
+    assumed = [part for part in positive_parts(law.logpdf, law.variables) if _is_rational(part)]
+    assumed += [part for node in nodes for part in positive_parts(node, law.variables)]
     try:
         rules = [inequality(law.write, part) for part in simplify(law.field, positive)]
     except DivergentError:

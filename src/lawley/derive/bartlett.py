@@ -80,9 +80,11 @@ def _bartlett(model: Model, psi: Sequence[int], nuisance: Sequence[int]) -> Form
     check_smooth(model.law, 4)
     check_identified(model.law)
     table, names, q = model.cumulants.use(), list(model.params), len(psi)
-    results = apply(
-        lambda k: [(epsilon(k, parameters(model)) - epsilon(k, nuisance)) * Fraction(1, q)], table, table.kappa
-    )
+
+    def terms(k: Callable[..., Any]) -> list[Any]:
+        return [epsilon(k, parameters(model)) * Fraction(1, q), epsilon(k, nuisance) * Fraction(-1, q)]
+
+    results = apply(terms, table, table.kappa, summed=True)
     difference = f"eps({', '.join(names)})" + (f" - eps({', '.join(names[r] for r in nuisance)})" if nuisance else "")
     head = Text(
         f"b = {difference}" if q == 1 else f"b = ({difference})/{q}",

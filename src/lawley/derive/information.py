@@ -23,10 +23,6 @@ from lawley.formula.formula import Formula
 from lawley.model.model import Model
 from lawley.quadrature.points import generic_points
 
-_DEFINITION = Text(
-    "I[r,s] = E[l_r l_s], l_r being the log density's derivative in r", r"I_{rs} = \mathrm{E}[\ell_r \ell_s]"
-)
-
 
 @derivation
 def information(model: Model) -> Formula:
@@ -43,7 +39,7 @@ def information(model: Model) -> Formula:
 def _information(model: Model) -> Formula:
     indices, table = parameters(model), model.cumulants.use()
     check_smooth(model.law, 1)
-    entries = [table.source.node(table.cumulant([(r,), (s,)])) for r in indices for s in indices]
+    entries = [table.source.node(table.information(r, s)) for r in indices for s in indices]
     diagonal, names = entries[:: len(indices) + 1], tuple(model.params)
     record = Derivation(
         Text("I", "I"), steps=("The information is the covariance matrix of the scores.",), labels=(names, names)
@@ -126,9 +122,7 @@ def information_blocks(model: Model, interest: Interest) -> InformationBlocks:
         return labelled(whole[np.ix_(np.array(rows, int), np.array(columns, int))], Text("I", "I"), rows, columns)
 
     table = model.cumulants.use()
-    results = apply(
-        lambda entry: schur_complement(entry, psi, nuisance), table, lambda r, s: table.cumulant([(r,), (s,)])
-    )
+    results = apply(lambda entry: schur_complement(entry, psi, nuisance), table, table.information)
     diagonal = results[1][:: len(psi) + 1]
     efficient = replace(
         whole,

@@ -8,8 +8,8 @@ from lawley.formula.display import Text
 from lawley.program.graph import Node, lift
 
 KAPPA = Text(
-    "where kappa_r..u is the mean of that derivative of the log density, ^(t) differentiates in t, K inverts kappa_rs,\n"
-    "repeated indices are summed, and the cumulants that are not 0 are",
+    "where kappa_r..u is the mean of that derivative of the log density, ^(t) differentiates in t,\n"
+    "K is the inverse of kappa_rs, and repeated indices are summed",
     r"\kappa_{r \dots u} = \mathrm{E}[\ell_{r \dots u}],\quad \kappa_{rs}^{(t)} = \partial_t \kappa_{rs},\quad"
     r" (\kappa^{rs}) = (\kappa_{rs})^{-1}",
 )

@@ -24,6 +24,8 @@ Kernel = GammaKernel | BetaKernel | GaussianKernel
 # given elements stay positive.
 Judge = Callable[[Element, str, str, Sequence[Element]], tuple[bool, bool]]
 
+Stages = tuple[tuple[str, Element], ...]  # substitutions to make in turn
+
 DEEPEST = 4
 MOST_STATES = 48
 _PEELABLE = {"symbol", "log", "exp", "root", "sign", "sin", "cos", "atan"}
@@ -41,6 +43,7 @@ class State:
     positive: tuple[Element, ...] = ()
     depth: int = 0
     undoes: str = ""
+    stages: Stages = ()
 
 
 @dataclass(frozen=True)
@@ -58,12 +61,13 @@ class Branch:
     x: Element
     kernel: Kernel
     logmass: Element
+    stages: Stages
 
 
 class Search:
-    def __init__(self, field: Field, variable: str, judge: Judge) -> None:
+    def __init__(self, field: Field, variable: str, judge: Judge, *, gaussian: bool) -> None:
         self.field, self._variable, self._judge = field, variable, judge
-        self._states = 0
+        self._states, self._gaussian = 0, gaussian
 
     def branches(self, state: State) -> list[Branch] | None:
         """Branches that together cover the state, or None."""
@@ -109,7 +113,11 @@ class Search:
         logweight = put(state.logweight) + self.field.call("log", self.field.diff(inverse, name))
         positive = [*map(put, state.positive), *([inverse] if state.domain == "positive" else [])]
         positive = [element for element in positive if self.field.signs.of(element) <= 0]
-        return State(name, domain, put(state.x), logweight, (), tuple(positive), state.depth + 1)
+        if not state.stages or state.undoes == "angle":  # a half-angle's denominators cancel only before a root enters
+            stages = (*state.stages, (state.name, inverse))
+        else:
+            stages = (*state.stages[:-1], (state.stages[-1][0], put(state.stages[-1][1])))
+        return State(name, domain, put(state.x), logweight, (), tuple(positive), state.depth + 1, stages=stages)
 
     def _kernels(self, state: State, slope: Element) -> Iterator[Branch]:
         field = self.field
@@ -125,7 +133,9 @@ class Search:
         anchors = list({end.key: end for end in anchors if all(end - pole for pole in poles)}.values())
         if not poles and len(top) == 2:
             kernel = GaussianKernel(state.name, -top[0] / top[1], -1 / top[1])
-            yield from self._accept(replace(state, domain="real"), kernel, state.domain != "positive")
+            yield from self._accept(
+                replace(state, domain="real"), kernel, self._gaussian and state.domain != "positive"
+            )
         elif len(top) == len(poles) + 1 <= 2 and top[-1]:
             rate = top[-1] / lines[0][1] if lines and lines[0] else top[-1]
             for anchor in poles or anchors:
@@ -166,11 +176,11 @@ class Search:
         if self._judge(state.x, state.name, state.domain, [*state.positive, *kernel.shapes])[1]:
             logmass = state.logweight - kernel.logpdf
             if not self.field.holding(logmass, state.name):
-                yield Branch(state.x, kernel, logmass)
+                yield Branch(state.x, kernel, logmass, state.stages)
 
     def _moves(self, state: State, slope: Element) -> Iterator[Move]:
         field, name, call = self.field, state.name, self.field.call
-        atoms = self._atoms(state.logweight, name)
+        atoms = [field.atoms[index] for index in field.nested(state.logweight, name)]
         inner = [(atom.kind, atom.args[0]) for atom in atoms if atom.kind in ("log", "root", "sign")]
         inner += [("pole", field.factors[factor]) for factor in field.split(slope, name)[2].denominator]
         inner += [("pole", field.symbol(name))] if state.domain == "positive" else []
@@ -205,17 +215,6 @@ class Search:
                 "positive",
                 lambda u, e=(p0, p1, q0, q1): [(e[2] * r - e[0]) / (e[1] - e[3] * r) for r in (u, -u)],
             )  # type: ignore[misc]
-
-    def _atoms(self, element: Element, name: str) -> list:
-        """Every atom that holds the variable, at any depth."""
-        found: dict[int, None] = {}
-        pending = self.field.holding(element, name)
-        while pending:
-            index = pending.pop()
-            if index not in found:
-                found[index] = None
-                pending += [inner for arg in self.field.atoms[index].args for inner in self.field.holding(arg, name)]
-        return [self.field.atoms[index] for index in found]
 
     def _exponentials(self, slope: Element, name: str) -> Iterator[Move]:
         """u = exp(c t) or its reciprocal, where the slope's exponentials are all whole powers of exp(c t)."""

@@ -84,6 +84,11 @@ class Cumulants:
             ]
         )
 
+    def numerical_product(self, indices: tuple[Index, ...]) -> Node:
+        """The mean of a product, where the variables are one block."""
+        ((region, terms),) = self._regions
+        return region.mean(self._factors(terms, indices))
+
     def size(self, indices: tuple[Index, ...]) -> Node:
         """The mean absolute size of the product, which is the natural size of its cumulant."""
         return total([region.size(self._factors(terms, indices)) for region, terms in self._regions])
@@ -127,6 +132,16 @@ class Table:
     def kappa(self, *index: int, by: Index = ()) -> Entry:
         return self.cumulant([index], by)
 
+    def information(self, r: int, s: int) -> Entry:
+        """E[l_r l_s], for a law whose scores have mean zero."""
+        source, pair = self.source, (min(r, s), max(r, s))
+        if source.closed_moment(((pair[0],), (pair[1],))) is not None or len(source.law.blocks) > 1:
+            return self.cumulant([(r,), (s,)])
+        if source.law.is_smooth and source.closed_moment((pair,)) is not None:
+            return -self.kappa(r, s)
+        self.routes[NUMERICAL] = None
+        return source.numerical_product(((pair[0],), (pair[1],)))
+
     def kappa_node(self, *index: int, by: Index = ()) -> Node:
         return self.source.node(self.cumulant([index], by))
 
@@ -151,5 +166,5 @@ class Table:
 
     def _joint(self, group: tuple[Index, ...], moment: Callable[[tuple[Index, ...]], Element]) -> Element:
         moment(group)  # the likeliest to fail, so first
-        with self.source.law.field.budget(8 * MEAN_BUDGET):
+        with self.source.law.field.budget(MEAN_BUDGET):
             return joint_cumulant(group, moment)

@@ -26,12 +26,11 @@ class ExponentialFamily:
     ) -> None:
         """`least` has the first value of each integer variable for which that is a number."""
         self.field, self._variables, self._params, self._least = field, variables, params, least
-        for index in field.holding(logpdf, *variables):
+        for index in (index for name in variables for index in field.nested(logpdf, name)):
             atom = field.atoms[index]
             if atom.kind in ("sign", "step", "floor") and not atom.symbols.isdisjoint(params):
                 raise NoClosedFormError
-        logpdf = self._with_deltas(logpdf)
-        scores = {name: field.diff(logpdf, name) for name in params}
+        scores = {name: self._with_deltas(field.diff(logpdf, name)) for name in params}
         divisors = {name: field.split(score, *variables)[2] for name, score in scores.items()}
         scores = {name: score for name, score in scores.items() if not field.holding(divisors[name], *params)}
         powers: dict[int, int] = {}
@@ -53,10 +52,9 @@ class ExponentialFamily:
         field = self.field
         for name, least in self._least.items():
             last, steps = least, {}
-            for index in field.holding(element, name):
-                line = (
-                    field.coefficients(field.atoms[index].args[0], name) if field.atoms[index].kind == "step" else None
-                )
+            for index in field.nested(element, name):
+                atom = field.atoms[index]
+                line = field.coefficients(atom.args[0], name) if atom.kind == "step" else None
                 if line and len(line) == 2 and line[0].rational is not None and line[1].rational is not None:
                     steps[index] = field.number(int(line[1].rational > 0))
                     last = max(last, ceil(-line[0].rational / line[1].rational))

@@ -13,21 +13,22 @@ import sympy
 
 from lawley.algebra.convert import Reader, Writer
 from lawley.algebra.field import Field
-from lawley.algebra.ring import Element, NoClosedFormError
+from lawley.algebra.ring import Element, NoClosedFormError, OverBudgetError
 from lawley.algebra.tidy import field_for
 from lawley.density import Density, Ranges, in_order
 from lawley.errors import ModelError
 from lawley.expectation.exponential import ExponentialFamily
 from lawley.expectation.pivot import Pivot
 from lawley.program.derivative import Differentiator
-from lawley.program.graph import INFINITY, NAN, ZERO, Node, call, product, symbol, terms_of, total, walk
+from lawley.program.graph import INFINITY, NAN, ZERO, Node, call, product, substitute, symbol, terms_of, total, walk
 from lawley.program.region import Axis, Region
+from lawley.program.roots import switches
 from lawley.program.translate import translate
 from lawley.quadrature.points import Points, generic_points, support_points
 
 MOST_COUPLED = 3
 READING_BUDGET = 500_000
-MEAN_BUDGET = 4_000_000
+MEAN_BUDGET = 24_000_000
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,11 @@ class Law:
         self.constraints = [
             translate(rule) for rule in sympy.And.make_args(density.constraint) if rule is not sympy.true
         ]
+        for axis in self.axes:
+            terms = terms_of(self.logpdf)
+            if (pieces := [_exact_at_least(term, axis) for term in terms]) != terms:
+                self.logpdf = total(pieces)
+        self._allowance = MEAN_BUDGET
         self.differentiate = Differentiator()
         self._shared_field = field
         self._pivots: dict[tuple[str, ...], Pivot] = {}
@@ -127,6 +133,12 @@ class Law:
         parts = [*self.constraints, *(end for axis in self.axes for end in (axis.low, axis.high))]
         return any(not part.symbols.isdisjoint(self.params) for part in parts)
 
+    @cached_property
+    def is_smooth(self) -> bool:
+        """Whether no end and no kink moves with the parameters."""
+        kinks = [switch for name in self.variables for switch in switches([self.logpdf], name)]
+        return not self.support_moves and all(kink.symbols.isdisjoint(self.params) for kink in kinks)
+
     # The exact side
 
     @cached_property
@@ -200,22 +212,30 @@ class Law:
                 return Closed(self.family.mean(factors), [], "the moments of an exponential family's statistics")
         pivot = self.pivot(over)
         if pivot and pivot.complete:
-            with suppress(NoClosedFormError), self.field.budget(MEAN_BUDGET):
-                value, conditions = pivot.mean(prod(factors, start=self.field.one), len(over))
+            try:
+                with self.field.budget(self._allowance):
+                    value, conditions = pivot.mean(prod(factors, start=self.field.one), len(over))
                 return Closed(value, conditions, "; ".join(step.description for _, step in pivot.steps))
+            except OverBudgetError:
+                self._allowance //= 2  # a table of hundreds of entries must not run out on each in turn
+            except NoClosedFormError:
+                pass
         return None
 
 
 def _is_plainly_positive(node: Node, positive: Collection[str]) -> bool:
     if node.op in ("add", "mul", "div"):
         return all(_is_plainly_positive(arg, positive) for arg in node.args)
-    return (
-        node.data in positive
-        if node.op == "symbol"
-        else node.data > 0
-        if node.op == "number"
-        else node.op in ("pi", "exp")
-    )
+    return node.data > 0 if node.op == "number" else node.data in positive or node.op in ("pi", "exp")
+
+
+def _exact_at_least(term: Node, axis: Axis) -> Node:
+    """With an integer's least value as a piece of its own, where a power or a log of it is 0^b or 0 log 0."""
+    if not (axis.integer and axis.low.op == "number"):
+        return term
+    bases = [node.args[0] for node in walk([term]) if node.op in ("pow", "log") and axis.name in node.args[0].symbols]
+    first, *bases = substitute([term, *bases], {axis.name: axis.low})
+    return call("where", call("step", symbol(axis.name) - axis.low), term, first) if ZERO in bases else term
 
 
 def positive_parts(output: Node, variables: Collection[str]) -> list[Node]:

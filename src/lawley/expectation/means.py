@@ -37,11 +37,10 @@ def mean_of(law: Law, integrand: Node, over: Sequence[str]) -> Mean:
 
 def _is_real(law: Law, integrand: Node, over: Sequence[str]) -> bool:
     """Whether every log and root of the variables is of something proved positive, which the algebra assumes."""
-    for node in walk([integrand], lambda node: node.symbols.isdisjoint(over)):
-        if node.op in ("log", "log1p", "sqrt", "pow") and not node.args[0].symbols.isdisjoint(over):
-            if law.field.signs.of(law.read(node.args[0] + int(node.op == "log1p"))) <= 0:
-                return False
-    return True
+    below = walk([integrand], lambda node: node.symbols.isdisjoint(over))
+    bases = [node.args[0] + int(node.op == "log1p") for node in below if node.op in ("log", "log1p", "sqrt", "pow")]
+    bases = [base for base in bases if base.op != "abs" and not base.symbols.isdisjoint(over)]
+    return all(law.field.signs.of(law.read(base)) > 0 for base in bases)
 
 
 def _touched(law: Law, node: Node) -> frozenset[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Protocol
 
@@ -10,13 +10,14 @@ import numpy as np
 
 from lawley.algebra.convert import Reader, Writer
 from lawley.algebra.field import Field, Substitution
-from lawley.algebra.ring import Element, NoClosedFormError
+from lawley.algebra.ring import Element, NoClosedFormError, OverBudgetError
 from lawley.expectation.charts import Branch, Search, State
 from lawley.expectation.discrete import FiniteSum, RatioKernel
 from lawley.expectation.gaussian import GaussianKernel
 from lawley.program.arithmetic import Tracked
-from lawley.program.graph import INFINITY, ONE, Node, call, make, symbol
+from lawley.program.graph import INFINITY, ONE, ZERO, Node, call, make, symbol
 from lawley.program.integrals import logmass
+from lawley.program.region import Axis, Region
 from lawley.quadrature.integrate import approximate, estimate
 from lawley.quadrature.points import Points
 
@@ -54,8 +55,8 @@ class Chart:
         self._branches = []
         for branch, ratio in zip(branches, ratios, strict=True):
             kernel = kernels.setdefault((branch.kernel.name, branch.kernel.logpdf.key), branch.kernel)
-            put = None if branch.kernel.name == name else Substitution(field, {name: branch.x})
-            self._branches.append((put, kernel, ratio / whole))
+            puts = [Substitution(field, {old: new}) for old, new in branch.stages]
+            self._branches.append((puts, kernel, ratio / whole))
         kinds = sorted({type(kernel).__name__.removesuffix("Kernel") for kernel in kernels.values()})
         sides = f", on each of {len(branches)} branches" if len(branches) > 1 else ""
         self.description = f"a change of variable turns {name} into a {' or '.join(kinds)} kernel{sides}"
@@ -63,11 +64,35 @@ class Chart:
 
     def mean(self, element: Element) -> tuple[Element, list[Element]]:
         conditions, together = [], {}
-        for put, kernel, weight in self._branches:
-            image = put(element) if put else element
+        for puts, kernel, weight in self._branches:
+            image = element
+            for put in puts:
+                image = put(image)
             conditions += kernel.conditions(image)  # branch by branch: odd terms that cancel must still converge
             together.setdefault(kernel, []).append(image * weight)
         return self.field.sum(kernel.mean(self.field.sum(parts)) for kernel, parts in together.items()), conditions
+
+
+class Folded:
+    """Half of a weight that is symmetric about its end. An even integrand has the same mean under the whole."""
+
+    def __init__(self, logweight: Element, name: str, end: Element, chart: Callable[[Element, str], Chart]) -> None:
+        field, self._name = logweight.ring, f"{name}#unfolded"
+        field.continuous.add(self._name)
+        t = field.symbol(self._name)
+        self._sides = [Substitution(field, {name: end + t}), Substitution(field, {name: end - t})]
+        self._whole = chart(self._unfolded(logweight), self._name)
+        self.logmass, self.conditions = self._whole.logmass - field.call("log", 2), self._whole.conditions
+        self.description = self._whole.description.replace(self._name, f"{name}, reflected in its end,")
+
+    def _unfolded(self, element: Element) -> Element:
+        right, left = (side(element) for side in self._sides)
+        if right - left:
+            raise NoClosedFormError
+        return right
+
+    def mean(self, element: Element) -> tuple[Element, list[Element]]:
+        return self._whole.mean(self._unfolded(element))
 
 
 class Window:
@@ -96,6 +121,12 @@ class Window:
         return self._kernel.mean(element * self._indicator) / self._mass, []
 
 
+def _made(makers: Sequence[Callable[[], Step]]) -> Iterator[Step]:
+    for make_step in makers:
+        with suppress(NoClosedFormError):
+            yield make_step()
+
+
 class Pivot:
     """Steps for as many of the innermost measures as have one; `marginal` is the log weight that they leave."""
 
@@ -103,6 +134,8 @@ class Pivot:
         self.field: Field = read.field
         self._read, self._write, self._samples = read, Writer(read.field), samples
         self.steps: list[tuple[str, Step]] = []
+        self._reserves: dict[str, tuple[list[Step], Iterator[Step]]] = {}
+        self._gaussian: set[str] = set()
         weights = [logweight]
         with suppress(NoClosedFormError):
             for measure in reversed(measures):
@@ -137,17 +170,48 @@ class Pivot:
                 with suppress(NoClosedFormError):
                     return FiniteSum(logweight, name, range(int(low.rational), int(high.rational) + 1))
             return RatioKernel(logweight, name, low, high)
-        x, anchors = self.field.symbol(name), []
-        for end in ends:
+        makers: list[Callable[[], Step]] = [lambda: self._chart(logweight, measure)]
+
+        def on_the_line(weight: Element, variable: str) -> Chart:
+            return self._chart(weight, Region([Axis(variable)], ZERO).measures[0])
+
+        if inside is ONE:
+            makers.append(lambda: Window(logweight, name, low, high))
+            if (end := high if low is None else low if high is None else None) is not None:
+                makers.append(lambda: Folded(logweight, name, end, on_the_line))
+        makers.append(lambda: self._chart(logweight, measure, gaussian=False))
+        steps = _made(makers)
+        if (first := next(steps, None)) is None:
+            raise NoClosedFormError
+        self._reserves[name] = [], (step for step in steps if not step.logmass - first.logmass)
+        return first
+
+    def _alternatives(self, name: str, step: Step) -> Iterator[Step]:
+        """The variable's step, then any others that fit it, which are sought only when an integrand defeats it."""
+        yield step
+        found, rest = self._reserves.get(name, ([], iter(())))
+        yield from list(found)
+        for other in rest:
+            found.append(other)
+            yield other
+
+    def _chart(self, logweight: Element, measure: Node, *, gaussian: bool = True) -> Chart:
+        """Without `gaussian`, a Gaussian kernel is squared into a gamma one, which takes logs and other powers."""
+        name, anchors = measure.data.variable, []
+        if not gaussian and name not in self._gaussian:
+            raise NoClosedFormError
+        for end in measure.args[2:]:
             with suppress(NoClosedFormError):
                 anchors.append(self._read(end))
-        domain = "positive" if low is not None and not low else "real"
-        search = Search(self.field, name, lambda *trial: self._judge(measure, *trial))
-        if branches := search.branches(State(name, domain, x, logweight, tuple(anchors))):
-            return Chart(name, branches)
-        if inside is not ONE:
+        domain = "positive" if measure.args[2] is ZERO else "real"
+        search = Search(self.field, name, lambda *trial: self._judge(measure, *trial), gaussian=gaussian)
+        with self.field.budget(SEARCH_BUDGET):
+            branches = search.branches(State(name, domain, self.field.symbol(name), logweight, tuple(anchors)))
+        if not branches:
             raise NoClosedFormError
-        return Window(logweight, name, low, high)
+        if isinstance(branches[0].kernel, GaussianKernel):
+            self._gaussian.add(name)
+        return Chart(name, branches)
 
     def _judge(
         self, measure: Node, x: Element, name: str, domain: str, positive: Sequence[Element]
@@ -167,6 +231,16 @@ class Pivot:
         good[:, moderate:] |= lost[:, moderate:]
         return bool(near.all(axis=0).any()), bool(good.all())
 
+    def _mean(self, element: Element, name: str, step: Step) -> tuple[Element, list[Element]]:
+        for candidate in self._alternatives(name, step):
+            try:
+                return candidate.mean(element)
+            except OverBudgetError:
+                raise
+            except NoClosedFormError:
+                continue
+        raise NoClosedFormError
+
     def mean(self, element: Element, count: int) -> tuple[Element, list[Element]]:
         """The mean over the innermost `count` variables, given the others."""
         if count > len(self.steps):
@@ -177,7 +251,7 @@ class Pivot:
                 raise NoClosedFormError
             needed = step.conditions
             if self.field.holding(element, name):
-                element, more = step.mean(element)
+                element, more = self._mean(element, name, step)
                 needed = needed + more
             conditions += [condition for condition in needed if self.field.signs.of(condition) <= 0]
         return element, conditions

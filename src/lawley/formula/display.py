@@ -11,8 +11,9 @@ import sympy
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.str import StrPrinter
 
+from lawley.precision import LOCK
 from lawley.program.graph import Node, walk
-from lawley.program.symbolic import to_sympy, tree_sizes
+from lawley.program.symbolic import is_abbreviated, to_sympy, tree_sizes
 
 if TYPE_CHECKING:
     from lawley.formula.formula import Formula
@@ -42,7 +43,12 @@ class _Plain(StrPrinter):
     """Text that the parser reads back."""
 
     def _print_Pow(self, expr: sympy.Pow, rational: bool = False) -> str:
+        if expr.exp.is_Integer and expr.exp < -1:
+            return f"1/{self._print(sympy.Pow(expr.base, -expr.exp, evaluate=False))}"
         return super()._print_Pow(expr, rational).replace("**", "^")
+
+    def _print_Mean(self, expr: sympy.Expr) -> str:
+        return f"E_{self._print(expr.args[1])}[{self._print(expr.args[0])}]"
 
     def _print_Mul(self, expr: sympy.Mul) -> str:
         return super()._print_Mul(expr).replace("**", "^")
@@ -65,6 +71,10 @@ class _Latex(LatexPrinter):
             return r"\mathit{" + name.replace("_", r"\_") + "}"
         return r"\lambda" if name == "lam" else super()._print_Symbol(expr, style)
 
+    def _print_Mean(self, expr: sympy.Expr, exp: str | None = None) -> str:
+        text = rf"\mathrm{{E}}_{{{self._print(expr.args[1])}}}\left[{self._print(expr.args[0])}\right]"
+        return text if exp is None else f"{text}^{{{exp}}}"
+
     def _print_EulerGamma(self, expr: sympy.Expr) -> str:
         return r"\gamma_{E}"
 
@@ -78,8 +88,17 @@ def latex(expr: sympy.Basic) -> str:
 
 
 def _is_short(nodes: Sequence[Node]) -> bool:
-    sizes = tree_sizes(nodes)
-    return all(sizes[node] <= (LONGEST // 6 if node.depth else LONGEST) for node in nodes)
+    sizes = tree_sizes(nodes, brief=True)
+    return all(sizes[node] <= (LONGEST // 4 if node.depth else LONGEST) for node in nodes)
+
+
+def _written(nodes: Sequence[Node]) -> list[sympy.Expr]:
+    with LOCK:
+        return to_sympy(nodes, brief=True)
+
+
+def _shown(formula: Formula) -> list[sympy.Expr]:
+    return _written(formula.reading) if any(node.depth for node in formula.reading) else formula.entries
 
 
 def _entry_names(formula: Formula) -> list[Text]:
@@ -96,50 +115,52 @@ def subscripted(name: Text, labels: Sequence[str]) -> Text:
     return Text(f"{name.plain}[{','.join(labels)}]", f"{{{name.latex}}}_{{{below}}}")
 
 
-def _named(nodes: Sequence[Node], names: Sequence[Text]) -> list[tuple[Text, sympy.Expr]]:
+def _named(pairs: Sequence[tuple[Text, Node]], limit: int | None) -> tuple[list[Text], int]:
     """Definitions that are each short, the entries first: a long subexpression is given a name of its own."""
-    sizes: dict[Node, int] = {}
-    named: dict[Node, sympy.Expr] = {}
+    nodes, sizes, long = [node for _, node in pairs], {}, []
     for node in walk(nodes):
-        sizes[node] = 1 + sum(1 if arg in named else sizes[arg] for arg in node.args)
-        if sizes[node] > LONGEST // 10 and node.op != "measure" and node not in nodes:
-            named[node] = sympy.Symbol(f"T_{len(named) + 1}")
+        size = 1 + sum(sizes[arg] for arg in node.args[is_abbreviated(node) :])
+        long += [node] if size > LONGEST // 6 and node.op != "measure" and node not in nodes else []
+        sizes[node] = 1 if long[-1:] == [node] else size
+    named = {node: sympy.Symbol(f"T_{number}") for number, node in enumerate(reversed(long), 1)}
+    every = [*pairs, *((Text(plain(name), latex(name)), node) for node, name in named.items())]
+    shown = every if limit is None else every[: max(limit, len(pairs))]
+    with LOCK:
+        lines = [
+            _equation(name, to_sympy([node], {k: v for k, v in named.items() if k is not node}, brief=True)[0])
+            for name, node in shown
+        ]
+    return lines, len(every) - len(shown)
 
-    def written(node: Node) -> sympy.Expr:
-        used = {other: named[other] for other in walk([node], lambda n: n in named and n is not node) if other in named}
-        used.pop(node, None)
-        return to_sympy([node], used)[0]
 
-    labels = [*names, *(Text(plain(symbol), latex(symbol)) for symbol in reversed(named.values()))]
-    return [(label, written(node)) for label, node in zip(labels[:400], [*nodes, *reversed(named)], strict=False)]
+def _parts(formula: Formula, limit: int | None) -> tuple[list[Text], int]:
+    """The theorem and the parts that it takes; with a limit, only some short ones."""
+    pairs = list(zip(formula.derivation.parts, formula.parts, strict=True))
+    sizes = tree_sizes(formula.parts, brief=True)
+    kept = [(name, node) for name, node in pairs if limit is None or sizes[node] <= LONGEST // 8][:limit]
+    lines = [
+        Text(f"{name.plain} is found numerically", rf"{name.latex} \text{{ is found numerically}}")
+        if node.depth and not _is_short([node])
+        else _equation(name, _written([node])[0])
+        for name, node in kept
+    ]
+    return [*formula.derivation.theorem, *lines], len(pairs) - len(kept)
 
 
 def _definitions(formula: Formula, limit: int | None) -> tuple[list[Text], int]:
     """Lines that define the formula, and how many were left out."""
-    derivation = formula.derivation
-    if derivation.theorem and not _is_short(formula.reading):
-        lines, pairs = list(derivation.theorem), list(zip(derivation.parts, formula.parts, strict=True))
-    else:
-        lines, pairs = [], list(zip(_entry_names(formula), formula.reading, strict=True))
-        if len(formula.shape) == 2 and formula.shape[0] == formula.shape[1]:
-            table = np.array(formula.reading, dtype=object).reshape(formula.shape)
-            if (table == table.T).all():
-                pairs = [pair for pair, (i, j) in zip(pairs, np.ndindex(formula.shape), strict=True) if i <= j]
-        if not _is_short(formula.reading):
-            named = _named([node for _, node in pairs], [name for name, _ in pairs])
-            shown = named if limit is None else named[: max(limit, len(pairs))]
-            return [_equation(name, expr) for name, expr in shown], len(named) - len(shown)
-        limit = None
-    sizes = tree_sizes([node for _, node in pairs])
-    kept = [(name, node) for name, node in pairs if limit is None or (sizes[node] <= 120 and not node.depth)][:limit]
-    for name, node in kept:
-        if node.depth and not _is_short([node]):
-            lines.append(
-                Text(f"{name.plain} by numerical integration", rf"{name.latex} \text{{ by numerical integration}}")
-            )
-        else:
-            lines.append(_equation(name, to_sympy([node])[0]))
-    return lines, len(pairs) - len(kept)
+    if formula.derivation.theorem and not _is_short(formula.reading):
+        return _parts(formula, limit)
+    pairs = list(zip(_entry_names(formula), formula.reading, strict=True))
+    table = np.array(formula.reading, dtype=object).reshape(formula.shape)
+    if table.ndim == 2 and table.shape == table.T.shape and (table == table.T).all():
+        pairs = [pair for pair, (i, j) in zip(pairs, np.ndindex(formula.shape), strict=True) if i <= j]
+    if not _is_short(formula.reading):
+        return _named(pairs, limit)
+    shown = dict(zip(formula.reading, _shown(formula), strict=True))
+    sparse = sum(not node for _, node in pairs) > 3
+    lines = [_equation(name, shown[node]) for name, node in pairs if node or not sparse]
+    return lines + [Text("and the other entries are 0", r"\text{and the other entries are 0}")] * sparse, 0
 
 
 def _equation(name: Text, expr: sympy.Expr) -> Text:
@@ -155,7 +176,7 @@ def _grid(formula: Formula) -> str | None:
     """A short formula on one line, or a matrix with its columns lined up."""
     if not _is_short(formula.reading):
         return None
-    entries = np.array([plain(entry) for entry in formula.entries], dtype=object).reshape(formula.shape)
+    entries = np.array([plain(entry) for entry in _shown(formula)], dtype=object).reshape(formula.shape)
     if not formula.shape:
         return str(entries)
     rows = np.atleast_2d(entries)
@@ -171,7 +192,7 @@ def text(formula: Formula, *, named: bool = False) -> str:
     if body is None:
         lines, more = _definitions(formula, MOST_LINES)
         body = "\n".join(line.plain for line in lines)
-        body += f"\n... and {more} more, which .steps() lists" if more else ""
+        body += f"\n({more} more {'part is' if more == 1 else 'parts are'} listed in the steps)" if more else ""
     elif named:
         head = f"{formula.derivation.name.plain} = "
         body = head + body.replace("\n", "\n" + " " * len(head))
@@ -180,7 +201,8 @@ def text(formula: Formula, *, named: bool = False) -> str:
 
 def typeset(formula: Formula, *, complete: bool) -> str:
     if _is_short(formula.reading):
-        return latex(formula.expr)
+        shown = _shown(formula)
+        return latex(sympy.ImmutableMatrix(*(*formula.shape, 1)[:2], shown) if formula.shape else shown[0])
     lines, more = _definitions(formula, None if complete else MOST_LINES)
     rows = [line.latex for line in lines] + ([rf"\text{{and {more} more}}"] if more else [])
     return "\\begin{aligned}\n" + " \\\\\n".join(f"&{row}" for row in rows) + "\n\\end{aligned}"
@@ -205,12 +227,7 @@ def steps(formula: Formula) -> Steps:
     derivation = formula.derivation
     lines = [f"{number}. {step}" for number, step in enumerate(derivation.steps, 1)]
     if _is_short(formula.reading):
-        lines += [line.plain for line in derivation.theorem]
-        lines += [
-            _equation(name, to_sympy([node])[0]).plain
-            for name, node in zip(derivation.parts, formula.parts, strict=True)
-            if not node.depth
-        ]
+        lines += [line.plain for line in _parts(formula, None)[0]]
         return Steps("\n".join([*lines, text(formula, named=True)]))
     lines += [line.plain for line in _definitions(formula, None)[0]]
     return Steps("\n".join(lines + ([f"for {conditions}"] if (conditions := _conditions(formula).plain) else [])))

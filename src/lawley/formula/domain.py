@@ -6,6 +6,7 @@ import difflib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import mpmath
@@ -18,6 +19,7 @@ from lawley.language import expression
 from lawley.program.graph import Node
 from lawley.program.translate import translate
 from lawley.quadrature.integrate import estimate
+from lawley.quadrature.points import generic_points
 
 
 def by_name(mapping: Mapping[Any, Any] | None, keywords: Mapping[str, Any]) -> dict[str, Any]:
@@ -135,6 +137,17 @@ class Domain:
         except DomainError:
             return False
         return True
+
+    @cached_property
+    def generic(self) -> list[dict[str, np.ndarray]]:
+        """Up to four points at which everything holds; if none is found, points in the ranges."""
+        found: list[dict[str, np.ndarray]] = []
+        for more in (0, 200):
+            points = generic_points(self.ranges, more)
+            rows = ({name: np.asarray(values[row]) for name, values in points.items()} for row in range(4 + more))
+            if len(found := list(islice(filter(self.holds, rows), 4))) == 4:
+                break
+        return found or Domain(self.ranges).generic
 
     def joined(self, other: Domain) -> Domain:
         """Where both hold. A symbol with two ranges keeps the first, and the second becomes a condition."""

@@ -196,6 +196,8 @@ def call(name: str, *operands: Operand) -> Node:
             return _whole_power(first, args[1].data)
         if args[1].data.denominator == 2:
             return _whole_power(call("sqrt", first), args[1].data.numerator)
+    if name == "pow" and first is ZERO:
+        return call("where", call("step", args[1]), ZERO, call("where", call("step", -args[1]), INFINITY, ONE))
     if first.op == "number":
         if name in ("step", "abs", "floor"):
             return number({"step": int(first.data > 0), "abs": abs(first.data), "floor": first.data // 1}[name])

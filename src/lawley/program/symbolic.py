@@ -10,18 +10,33 @@ from lawley.special.table import function
 LARGEST_TIDIED = 6000
 
 
-def tree_sizes(outputs: Sequence[Node]) -> dict[Node, int]:
+class Mean(sympy.Function):
+    """Mean(g, x), which is printed E_x[g]."""
+
+
+def is_abbreviated(node: Node) -> bool:
+    """Whether it is a mean over one of the model's own variables, which needs no integral sign to be understood."""
+    return node.op == "mean" and "#" not in node.args[0].data.variable
+
+
+def tree_sizes(outputs: Sequence[Node], *, brief: bool = False) -> dict[Node, int]:
     """How many operations each node would have if nothing were shared."""
     sizes: dict[Node, int] = {}
     for node in walk(outputs):
-        sizes[node] = 1 + sum(sizes[arg] for arg in node.args)
+        sizes[node] = 1 + sum(sizes[arg] for arg in node.args[brief and is_abbreviated(node) :])
     return sizes
 
 
-def to_sympy(outputs: Sequence[Node], named: Mapping[Node, sympy.Expr] | None = None) -> list[sympy.Expr]:
-    """`named` nodes are written as the given expressions."""
-    writer = _Writer(tree_sizes(outputs), dict(named or {}))
-    for node, size in writer.sizes.items():
+def to_sympy(
+    outputs: Sequence[Node], named: Mapping[Node, sympy.Expr] | None = None, *, brief: bool = False
+) -> list[sympy.Expr]:
+    """`named` nodes are written as the given expressions; with `brief`, means are abbreviated, for printing only."""
+    named = dict(named or {})
+    sizes: dict[Node, int] = {}
+    for node in walk(outputs, named.__contains__):
+        sizes[node] = 1 if node in named else 1 + sum(sizes[a] for a in node.args[brief and is_abbreviated(node) :])
+    writer = _Writer(sizes, named, brief)
+    for node, size in sizes.items():
         if size > LARGEST_TIDIED and node.op != "measure":
             writer.write(node)  # in order, so that no recursion is deep
     return [writer.write(node) for node in outputs]
@@ -32,8 +47,8 @@ def _variable(name: str) -> sympy.Symbol:
 
 
 class _Writer:
-    def __init__(self, sizes: dict[Node, int], done: dict[Node, sympy.Expr]) -> None:
-        self.sizes, self._done, self._named = sizes, done, set(done)
+    def __init__(self, sizes: dict[Node, int], done: dict[Node, sympy.Expr], brief: bool) -> None:
+        self.sizes, self._done, self._named, self._brief = sizes, done, set(done), brief
 
     def write(self, node: Node) -> sympy.Expr:
         if node not in self._done:
@@ -101,10 +116,13 @@ class _Writer:
 
     def _integral(self, node: Node) -> sympy.Expr:
         measure = node.args[0]
+        if self._brief and is_abbreviated(node):
+            return Mean(self.write(node.args[1]), _variable(measure.data.variable), evaluate=False)
         logweight, inside, low, high = measure.args[:4]
 
         def over(factor: sympy.Expr) -> sympy.Expr:
-            integrand = sympy.Mul(factor, sympy.exp(self.write(logweight), evaluate=False), evaluate=factor == 1)
+            weight = sympy.exp(self.write(logweight), evaluate=self.sizes[logweight] < LARGEST_TIDIED)
+            integrand = sympy.Mul(factor, weight, evaluate=factor == 1)
             if inside is not ONE:
                 integrand = sympy.Piecewise((integrand, self._truth(inside)), (0, True), evaluate=False)
             limits = (_variable(measure.data.variable), self.write(low), self.write(high))

@@ -26,13 +26,17 @@ def _between(low: np.ndarray, high: np.ndarray, distance: np.ndarray, sign: np.n
     return np.choose(finite, [sign * distance / 2, from_end, inside])
 
 
-def generic_points(ranges: Ranges) -> Points:
-    """Four points in the ranges. A symbol whose range holds 0 takes both signs."""
+def generic_points(ranges: Ranges, more: int = 0) -> Points:
+    """Four points in the ranges, and `more` from further afield. A symbol whose range holds 0 takes both signs."""
     points: Points = {}
     for place, (symbol, extent) in enumerate(in_order(ranges).items()):
         ends = [translate(extent.low), translate(extent.high)]
         low, high = estimate(ends, points if extent.free_symbols else {}).reshape(2, -1)
         distance, sign = _SPREAD[:, place % 5] + 0.043 * (place // 5), _SIGNS[:, place % 3]
+        if more:
+            draws = np.random.default_rng(place).normal(size=(2, more))
+            distance = np.append(distance, np.exp(0.5 + draws[0] * np.linspace(1, 3, more)))
+            sign = np.append(sign, np.sign(draws[1]))
         with np.errstate(all="ignore"):
             if extent.integer:
                 value = np.round(_between(low, high, 3 * distance, sign))
