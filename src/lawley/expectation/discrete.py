@@ -15,15 +15,16 @@ class FiniteSum:
         if len(values) > LONGEST_SUM:
             raise NoClosedFormError
         self.description = f"a sum over the {len(values)} values of {name}"
+        self.values = values
         self._places = [Substitution(self.field, {name: value}) for value in values]
         weights = [self.field.call("exp", at(logweight)) for at in self._places]
         mass = self.field.sum(weights)
-        self._weights = [weight / mass for weight in weights]
+        self.weights = [weight / mass for weight in weights]
         self.logmass = self.field.call("log", mass)
         self.conditions: list[Element] = []
 
     def mean(self, element: Element) -> tuple[Element, list[Element]]:
-        return self.field.sum(at(element) * weight for at, weight in zip(self._places, self._weights, strict=True)), []
+        return self.field.sum(at(element) * weight for at, weight in zip(self._places, self.weights, strict=True)), []
 
 
 class RatioKernel:
@@ -42,12 +43,12 @@ class RatioKernel:
         line = field.coefficients(field.call("exp", step) * (self._k + 1), name)
         if line is None or len(line) > 2:
             raise NoClosedFormError
-        self._a, self._b = [*line, field.zero][:2]
-        self._finite = high is not None
-        if high is not None and self._a + self._b * (high - low):
+        self.a, self.b = [*line, field.zero][:2]
+        self.low, self.high, self._finite = low, high, high is not None
+        if high is not None and self.a + self.b * (high - low):
             raise NoClosedFormError
-        self.conditions = [] if self._finite else [1 - self._b]
-        self.logmass = Substitution(field, {name: 0})(logweight) + self._log_sum(self._a, self._b)
+        self.conditions = [] if self._finite else [1 - self.b]
+        self.logmass = Substitution(field, {name: 0})(logweight) + self._log_sum(self.a, self.b)
 
     def _log_sum(self, a: Element, b: Element) -> Element:
         return -a / b * self.field.call("log", 1 - b) if b else a
@@ -56,8 +57,8 @@ class RatioKernel:
         field, parts, conditions = self.field, [], []
         for term in decompose(self._shift(element), self.name, [self._k], [self._k]):
             tilt = field.call("exp", term.rates[0])
-            a, b = self._a * tilt, self._b * tilt
-            moments = [field.call("exp", self._log_sum(a, b) - self._log_sum(self._a, self._b))]
+            a, b = self.a * tilt, self.b * tilt
+            moments = [field.call("exp", self._log_sum(a, b) - self._log_sum(self.a, self.b))]
             for n in range(term.counts[0]):
                 lower = field.sum(
                     moments[j] * (a * comb(n, j) + (b * comb(n, j - 1) if j else 0)) for j in range(n + 1)

@@ -14,6 +14,7 @@ from lawley.algebra.ring import Element, NoClosedFormError, OverBudgetError
 from lawley.expectation.charts import Branch, Search, State
 from lawley.expectation.discrete import FiniteSum, RatioKernel
 from lawley.expectation.gaussian import GaussianKernel
+from lawley.expectation.piecewise import Pieces
 from lawley.program.arithmetic import Tracked
 from lawley.program.graph import INFINITY, ONE, ZERO, Node, call, make, symbol
 from lawley.program.integrals import logmass
@@ -51,6 +52,7 @@ class Chart:
         whole = field.sum(ratios)
         self.logmass = branches[0].logmass + field.call("log", whole)
         self.conditions = [shape for branch in branches for shape in branch.kernel.shapes]
+        self.branches = [(b.x, b.kernel, ratio / whole) for b, ratio in zip(branches, ratios, strict=True)]
         kernels = {}
         self._branches = []
         for branch, ratio in zip(branches, ratios, strict=True):
@@ -176,6 +178,7 @@ class Pivot:
             return self._chart(weight, Region([Axis(variable)], ZERO).measures[0])
 
         if inside is ONE:
+            makers.append(lambda: Pieces(logweight, name, low, high))
             makers.append(lambda: Window(logweight, name, low, high))
             if (end := high if low is None else low if high is None else None) is not None:
                 makers.append(lambda: Folded(logweight, name, end, on_the_line))
