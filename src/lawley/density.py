@@ -1,6 +1,6 @@
 """A log density with its support and ranges, and a record of a quantity derived from it: plain data."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import sympy
@@ -57,6 +57,7 @@ class Density:
 
     Symbols are plain, without assumptions. A variable's range may hold parameters, known symbols and earlier
     variables. A normalizing constant or cumulative hazard with no closed form is an Integral or Sum in `logpdf`.
+    A censored variable is observed as the lesser of itself and its entry in `ceilings`.
     """
 
     logpdf: sympy.Expr
@@ -64,6 +65,12 @@ class Density:
     params: Ranges
     known: Ranges = field(default_factory=dict)
     constraint: sympy.Basic = sympy.true
+    ceilings: dict[sympy.Symbol, sympy.Expr] = field(default_factory=dict)
+
+    @property
+    def observed(self) -> Ranges:
+        """The ranges of what is observed."""
+        return {x: replace(extent, high=self.ceilings.get(x, extent.high)) for x, extent in self.variables.items()}
 
     @property
     def support(self) -> list[sympy.Basic]:

@@ -90,6 +90,8 @@ class Ring:
         if exponent == 1:
             return base
         terms = len(base)
+        if not terms:
+            return base
         self.charge(terms * min(comb(terms + exponent - 1, exponent), (terms * exponent) ** 2) + exponent)
         return base**exponent
 

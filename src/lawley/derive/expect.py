@@ -61,12 +61,13 @@ def expect(
             raise ModelError(f"{name} is not a variable to integrate over. {suggestion(name, law.variables)}")
     names = [name for name in law.variables if name in given]
     g = expression(integrand, [*law.variables, *(symbol.name for symbol in law.ranges)], what="the integrand")
-    node = translate(g)
+    observed = g.xreplace({x: sympy.Min(x, c, evaluate=False) for x, c in law.density.ceilings.items()})
+    node = translate(observed)
     _check_real(law, node, g)
     mean = mean_of(law, node, names)
     name = Text(f"E[{plain(g)}]", rf"\mathrm{{E}}\left[{latex(g)}\right]")
     domain = domain_of(law, mean.conditions, name.plain, [node])
-    if left := {x: extent for x, extent in law.density.variables.items() if x.name not in names}:
+    if left := {x: extent for x, extent in law.density.observed.items() if x.name not in names}:
         ranges = {
             x: type(r)(integer=r.integer) if any(s.name in names for s in r.free_symbols) else r
             for x, r in left.items()
@@ -78,7 +79,7 @@ def expect(
         domain = replace(domain, ranges=domain.ranges | ranges, support=support)
     steps = (*describe(law, mean.routes), f"Take the mean of {plain(g)} over {', '.join(names)}.")
     return Formula(
-        Quantity("expect", (g, tuple(map(sympy.Symbol, names))), law.density),
+        Quantity("expect", (observed, tuple(map(sympy.Symbol, names))), law.density),
         domain,
         (),
         (mean.value,),

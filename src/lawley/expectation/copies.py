@@ -19,12 +19,9 @@ def _numbered(density: Density, number: int) -> Density:
         names[x]: replace(extent, low=extent.low.xreplace(names), high=extent.high.xreplace(names))
         for x, extent in density.variables.items()
     }
-    return replace(
-        density,
-        logpdf=density.logpdf.xreplace(names),
-        variables=variables,
-        constraint=density.constraint.xreplace(names),
-    )
+    ceilings = {names[x]: ceiling for x, ceiling in density.ceilings.items()}
+    logpdf, constraint = density.logpdf.xreplace(names), density.constraint.xreplace(names)
+    return Density(logpdf, variables, density.params, density.known, constraint, ceilings)
 
 
 class Copies(Law):
@@ -40,7 +37,8 @@ class Copies(Law):
             )
         logpdf = sympy.Add(*(copy.logpdf for copy in self._densities))
         constraint = sympy.And(*(copy.constraint for copy in self._densities))
-        super().__init__(replace(density, logpdf=logpdf, variables=variables, constraint=constraint), extra)
+        ceilings = {x: ceiling for copy in self._densities for x, ceiling in copy.ceilings.items()}
+        super().__init__(Density(logpdf, variables, density.params, density.known, constraint, ceilings), extra)
 
     @cached_property
     def _copies(self) -> list[Law]:

@@ -18,7 +18,7 @@ from lawley.formula.display import Derivation, Text, latex, plain
 from lawley.formula.domain import Domain, by_name, unique
 from lawley.formula.formula import Formula
 from lawley.language import expression
-from lawley.model import files, forms, transforms
+from lawley.model import censoring, files, forms, transforms
 from lawley.model.declarations import check_acyclic, declare, declare_support, names_of
 from lawley.model.validation import check_mass
 from lawley.precision import LOCK
@@ -101,7 +101,7 @@ class Model:
     @property
     def support(self) -> dict[str, Range]:
         """Each variable's range. Any further inequality is `density.constraint`."""
-        return {symbol.name: extent for symbol, extent in self.density.variables.items()}
+        return {symbol.name: extent for symbol, extent in self.density.observed.items()}
 
     @cached_property
     def law(self) -> Law:
@@ -115,7 +115,7 @@ class Model:
     def logpdf(self) -> Formula:
         """The log density, as a Formula in the variables and the other symbols."""
         density, step = self.density, f"The log density is {plain(self.density.logpdf)}."
-        domain = Domain(self.law.ranges | density.variables, (), unique(sympy.And.make_args(density.constraint)))
+        domain = Domain(self.law.ranges | density.observed, (), unique(sympy.And.make_args(density.constraint)))
         record = Derivation(Text("l", r"\ell"), steps=(step,))
         return Formula(Quantity("expression", (density.logpdf,)), domain, (), (self.law.logpdf,), derivation=record)
 
@@ -128,6 +128,11 @@ class Model:
         """The same densities in new `params`; `old` writes each parameter that goes in terms of them."""
         with LOCK:
             return Model.from_density(transforms.reparametrized(self.density, by_name(old, {}), params))
+
+    def censored(self, *, right: str) -> Model:
+        """The model of min(x, c), where c is a new known symbol with the given name."""
+        with LOCK:
+            return Model.from_density(censoring.censored(self.density, str(right)))
 
     def sample(self, size: int, at: Mapping[Any, Any] | None = None, *, seed: Any = None) -> Any:
         """Independent draws: an array, or for several variables a mapping from each name to an array."""

@@ -39,7 +39,8 @@ def _put(density: Density, values: Values, params: Ranges, known: Ranges) -> Den
                 f"The log density is not defined at {text}, and no limit was found. State that model itself."
             )
         (logpdf,) = to_sympy(nodes)
-    return Density(logpdf, variables, params, known, density.constraint.xreplace(values))
+    ceilings = {x: ceiling.xreplace(values) for x, ceiling in density.ceilings.items()}
+    return Density(logpdf, variables, params, known, density.constraint.xreplace(values), ceilings)
 
 
 def _divides_by_zero(logpdf: sympy.Expr, values: Values) -> bool:
