@@ -108,7 +108,8 @@ def _in_turn(law: Law, source: Source, steps: Sequence[Step], marginal: Node) ->
     if not outer and np.any(abs(source.evaluate(marginal, ONE)) > 1e-8):
         raise NoKernelError
     inverted = _normalized(Region(outer, marginal, regular=True) if steps else law.whole) if outer else []
-    for measure, way in zip(law.whole.measures, [*inverted, *reversed(steps)], strict=True):
+    ways: list[Node | Step] = [*inverted, *reversed(steps)]
+    for measure, way in zip(law.whole.measures, ways, strict=True):
         x = _inverted(way, source) if isinstance(way, Node) else draw(source, way, law.write)
         source = replace(source, values={**source.values, measure.data.variable: _inside(measure, x, source.values)})
     return source.values
@@ -150,7 +151,9 @@ def _inside(measure: Node, x: np.ndarray, values: Values) -> np.ndarray:
     if measure.data.integer:
         return x
     ends = estimate([low, high], {key: values[key] for key in low.symbols | high.symbols})
-    x = np.clip(x, np.nextafter(ends[0], np.inf), np.nextafter(ends[1], -np.inf))
+    stated, x = x, np.clip(x, np.nextafter(ends[0], np.inf), np.nextafter(ends[1], -np.inf))
+    for index in np.flatnonzero(abs(x - stated) > 1e-8 * (abs(x) + abs(x).mean()) + 1e-300)[:1]:
+        raise ConvergenceError(f"A draw of {name}{_place(values, index)} fell outside its range. Narrow the ranges.")
     if inside is ONE:
         return x
     pending, given = np.arange(len(x)), {key: np.broadcast_to(column, x.shape) for key, column in values.items()}

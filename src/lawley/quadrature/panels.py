@@ -182,5 +182,6 @@ def _root(powers: np.ndarray, s: np.ndarray) -> np.ndarray:
         newton = s - value / _value(slopes, s)
         s = np.where(going, np.where((low < newton) & (newton < high) & (turn < 12), newton, (low + high) / 2), s)
         if going.mean() < 0.3:
-            active, powers, slopes, s, low, high = (a[..., going] for a in (active, powers, slopes, s, low, high))
+            active, s, low, high = active[going], s[going], low[going], high[going]
+            powers, slopes = powers[:, going], slopes[:, going]
     return result
