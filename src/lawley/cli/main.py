@@ -26,9 +26,10 @@ class Commands(click.Group):
             raise click.UsageError(f"There is no command {cmd_name!r}. The commands are {', '.join(names)}.", ctx)
         return import_module(f"{commands.__name__}.{cmd_name}").command
 
-    def main(self, *arguments: Any, **keywords: Any) -> NoReturn:  # type: ignore[override]
+    def main(self, *arguments: Any, **keywords: Any) -> NoReturn:
+        keywords["standalone_mode"] = False
         try:
-            sys.exit(super().main(*arguments, **keywords | {"standalone_mode": False}) or 0)
+            sys.exit(super().main(*arguments, **keywords) or 0)
         except click.exceptions.NoArgsIsHelpError as error:
             message = error.format_message()
         except click.UsageError as error:
