@@ -30,7 +30,7 @@ class ExponentialFamily:
             atom = field.atoms[index]
             if atom.kind in ("sign", "step", "floor") and not atom.symbols.isdisjoint(params):
                 raise NoClosedFormError
-        scores = {name: self._with_deltas(field.diff(logpdf, name)) for name in params}
+        scores = {name: with_deltas(field, field.diff(logpdf, name), least) for name in params}
         divisors = {name: field.split(score, *variables)[2] for name, score in scores.items()}
         scores = {name: score for name, score in scores.items() if not field.holding(divisors[name], *params)}
         powers: dict[int, int] = {}
@@ -46,29 +46,6 @@ class ExponentialFamily:
             raise NoClosedFormError
         self._pivots = list(self._statistics)
         self._moments: Polynomial = {(): field.one}
-
-    def _with_deltas(self, element: Element) -> Element:
-        """Write a piecewise function of an integer as its last piece plus a correction at each earlier value."""
-        field = self.field
-        for name, least in self._least.items():
-            last, steps = least, {}
-            for index in field.nested(element, name):
-                atom = field.atoms[index]
-                line = field.coefficients(atom.args[0], name) if atom.kind == "step" else None
-                if line and len(line) == 2 and line[0].rational is not None and line[1].rational is not None:
-                    steps[index] = field.number(int(line[1].rational > 0))
-                    last = max(last, ceil(-line[0].rational / line[1].rational))
-            if not steps:
-                continue
-            if last - least > MOST_SPECIAL_VALUES:
-                raise NoClosedFormError
-            general, corrections = Substitution(field, {name: field.symbol(name)}, steps)(element), []
-            for value in range(least, last + 1):
-                at = Substitution(field, {name: value})
-                if correction := at(element - general):
-                    corrections.append(field.call("delta", field.symbol(name) - value) * correction)
-            element = general + field.sum(corrections)
-        return element
 
     def _vector(self, element: Element) -> Vector:
         field = self.field
@@ -104,7 +81,7 @@ class ExponentialFamily:
 
     def _polynomial(self, element: Element) -> Polynomial:
         """An element in terms of the statistics."""
-        vector, result = self._vector(self._with_deltas(element)), {}
+        vector, result = self._vector(with_deltas(self.field, element, self._least)), {}
         for place, pivot in enumerate(self._pivots):
             if pivot in vector:
                 result[(place,) if pivot or self._multiplier.rational is None else ()] = vector[pivot]
@@ -152,6 +129,29 @@ class ExponentialFamily:
                 terms.setdefault(tuple(sorted(left + right)), []).append(a * b)
             total = {places: field.sum(parts) for places, parts in terms.items()}
         return field.sum(coefficient * self._moment(places) for places, coefficient in total.items() if coefficient)
+
+
+def with_deltas(field: Field, element: Element, first: dict[str, int]) -> Element:
+    """Write a piecewise function of an integer as its last piece plus a correction at each earlier value."""
+    for name, least in first.items():
+        last, steps = least, {}
+        for index in field.nested(element, name):
+            atom = field.atoms[index]
+            line = field.coefficients(atom.args[0], name) if atom.kind == "step" else None
+            if line and len(line) == 2 and line[0].rational is not None and line[1].rational is not None:
+                steps[index] = field.number(int(line[1].rational > 0))
+                last = max(last, ceil(-line[0].rational / line[1].rational))
+        if not steps:
+            continue
+        if last - least > MOST_SPECIAL_VALUES:
+            raise NoClosedFormError
+        general, corrections = Substitution(field, {name: field.symbol(name)}, steps)(element), []
+        for value in range(least, last + 1):
+            at = Substitution(field, {name: value})
+            if correction := at(element - general):
+                corrections.append(field.call("delta", field.symbol(name) - value) * correction)
+        element = general + field.sum(corrections)
+    return element
 
 
 def _times(a: Monomial, b: tuple) -> Monomial:
