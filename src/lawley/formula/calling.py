@@ -21,7 +21,6 @@ from lawley.program.graph import ZERO
 from lawley.program.steps import Program
 from lawley.program.translate import translate
 from lawley.quadrature.integrate import integrate
-from lawley.quadrature.points import generic_points
 
 if TYPE_CHECKING:
     from lawley.formula.formula import Formula
@@ -47,23 +46,16 @@ class Caller:
         return [name for name in (*self.domain.names, OFFSET) if name in used]
 
     @cached_property
-    def _evaluator(self) -> Evaluator:
-        whole = frozenset(symbol.name for symbol, extent in self.domain.ranges.items() if extent.integer)
+    def evaluator(self) -> Evaluator:
+        formula = self._formula
         return Evaluator(
-            self.inputs,
-            self._formula.computing,
-            self._formula.scales,
-            self._formula.guards,
-            self._formula.regular,
-            whole,
+            self.inputs, formula.computing, formula.scales, formula.guards, formula.regular, self.domain.ranges
         )
 
     @cached_property
     def generic(self) -> list[dict[str, np.ndarray]]:
         """Some points at which the formula holds."""
-        points = generic_points(self.domain.ranges)
-        rows = [{name: np.asarray(values[row]) for name, values in points.items()} for row in range(4)]
-        return [row for row in rows if self.domain.holds(row)] or rows
+        return self.domain.generic
 
     def _is_idle(self, name: str) -> bool:
         """Whether a symbol that the program uses cancels from its value, as a scale does from b."""
@@ -101,7 +93,7 @@ class Caller:
         inputs = [columns[name] if name != OFFSET else np.zeros(()) for name in self.inputs]
         count = int(np.prod(shape))
         try:
-            values = self._evaluator.floats(inputs, count if any(column.ndim for column in inputs) else min(count, 1))
+            values = self.evaluator.floats(inputs, count if any(column.ndim for column in inputs) else min(count, 1))
         except PointError as failure:
             point = {name: column[failure.index] if column.ndim else column for name, column in columns.items()}
             raise self._refusal(failure, point) from None
@@ -133,7 +125,7 @@ class Caller:
             return constants.run(balls, [], integrate)
 
         try:
-            (row,) = self._evaluator.balls(inputs, np.arange(1), bits)
+            (row,) = self.evaluator.balls(inputs, np.arange(1), bits)
         except PointError as failure:
             raise self._refusal(failure, arrays) from None
         with working_precision(bits):

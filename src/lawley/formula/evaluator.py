@@ -1,46 +1,50 @@
-"""Certified evaluation: float64 with an error bound, then Arb for the points that it flags, then a limit."""
+"""Certified evaluation. Each point is served by the first of these that can vouch for nine digits of it:
+
+1. float64 with a bound on its error;
+2. a Chebyshev series through certified points, where very many are left;
+3. double-double balls;
+4. Arb balls at rising precision, and there a limit.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from math import ceil, log2
 
 import numpy as np
-from flint import arb
 
-from lawley.errors import ConvergenceError, DomainError, LawleyError
-from lawley.precision import working_precision
-from lawley.program.arithmetic import FLOATS, Balls, Tracked
-from lawley.program.bound import divisors, error_bound, is_smooth
+from lawley.density import Ranges
+from lawley.errors import ConvergenceError
+from lawley.formula.conditioning import better_form
+from lawley.formula.interpolation import MOST_AXES, Interpolator
+from lawley.formula.precise import Guard, Inputs, PointError, Precise
+from lawley.formula.rounded import Attempt, Rounded, judge
+from lawley.program.arithmetic import Balls
+from lawley.program.doubled import DOUBLED, can_double
 from lawley.program.graph import INTEGRALS, ZERO, Node, symbol, walk
+from lawley.program.rewriting import scale_bessels
+from lawley.program.screen import Targets, natural_size
 from lawley.program.steps import Program
-from lawley.quadrature.integrate import integrate
+
+__all__ = ["NO_SCALE", "TOLERANCE", "Evaluator", "Guard", "PointError"]
 
 TOLERANCE = 5e-10
-LOOSE = 0.05
+NO_SCALE = (ZERO, ZERO)
 BLOCK = 8192
-FEW = 24  # below this many points, Arb is quicker than building the error bound
-FLOAT_BITS = 31
 BALLS_AT_ONCE = 512
+FEW = 24  # below this many points, Arb is quicker than building the error bound
+FEW_DOUBLED = 150  # and below this many, than NumPy's overhead on double-double arithmetic
+MANY = 2000  # from this many points that float64 cannot serve, a series is tried
+MANY_INTEGRALS = 400
+LONG = 10**8  # nodes times points, beyond which a series is tried even before float64
 
-Inputs = Callable[[Balls, np.ndarray], list[Any]]  # some points' inputs, at the working precision
-
-
-class Guard(NamedTuple):
-    """`zero` must vanish to nine digits of `scale`; if not, the message is raised, with {value} filled in."""
-
-    zero: Node
-    scale: Node
-    error: type[LawleyError]
-    message: str
+Columns = Sequence[np.ndarray]  # each has an entry for every point, or is one number for all
 
 
-class PointError(Exception):
-    """A refusal at the point with this index. The caller adds which point that is."""
-
-    def __init__(self, index: int, error: type[LawleyError], message: str) -> None:
-        self.index, self.error, self.message = index, error, message
+def _some(columns: Columns, index: np.ndarray | slice) -> list[np.ndarray]:
+    return [column[index] if column.ndim else column[()] for column in columns]
 
 
 class Evaluator:
@@ -54,218 +58,143 @@ class Evaluator:
         names: Sequence[str],
         values: Sequence[Node],
         scales: Sequence[tuple[Node, Node]],
-        guards: Sequence[Guard] = (),
-        regular: Sequence[Node] = (),
-        whole: frozenset[str] = frozenset(),
+        guards: Sequence[Guard],
+        regular: Sequence[Node],
+        ranges: Ranges,
     ) -> None:
-        self._symbols = [symbol(name) for name in names]
-        self._movable = [name not in whole for name in names]
-        self._values, self._guards, self._regular = values, guards, regular
-        pairs = [*zip(values, scales, strict=True), *((guard.zero, (guard.scale, guard.scale)) for guard in guards)]
-        self._nodes = list(dict.fromkeys(node for value, scale in pairs for node in (value, *scale)))
-        place = {node: index for index, node in enumerate(self._nodes)}
-        self._targets = [(place[value], place[a], place[b]) for value, (a, b) in pairs]
-        self._strict = list(dict.fromkeys(self._targets))
-        exempt = {value for value, _, _ in self._targets}
-        self._loose = [i for i, node in enumerate(self._nodes) if i not in exempt and node.op != "number"]
-        self.numerical = any(node.depth for node in self._nodes)
+        self._symbols, self._ranges = [symbol(name) for name in names], ranges
+        whole = frozenset(name.name for name, extent in ranges.items() if extent.integer)
+        self._whole = [name in whole for name in names]
+        self._precise = Precise(names, values, scales, guards, regular, whole)
+        self._stated = values, scales, guards, regular
+        self.numerical = self._precise.numerical
 
     @cached_property
-    def _whole(self) -> Program:
-        return Program(self._nodes, self._symbols)
+    def targets(self) -> Targets:
+        """What is wanted, in the form that suits a fixed precision."""
+        values, scales, guards, regular = self._stated
+        forms = dict(zip(values, better_form(values, self._ranges), strict=True))
+        sizes = tuple(natural_size(forms.get(a, a), forms.get(b, b)) for a, b in scales)
+        vanishing = tuple((guard.zero, natural_size(guard.scale, guard.scale)) for guard in guards)
+        targets = Targets(tuple(forms[value] for value in values), sizes, vanishing, tuple(regular))
+        return targets.like(scale_bessels(targets.nodes))
 
     @cached_property
-    def _integrals(self) -> list[Node]:
-        return [node for node in walk(self._nodes, lambda node: node.op in INTEGRALS) if node.op in INTEGRALS]
+    def _direct(self) -> Targets:
+        return replace(self.targets, regular=())
 
     @cached_property
-    def _integrating(self) -> Program:
-        return Program(self._integrals, self._symbols)
+    def _rounded(self) -> Rounded:
+        return Rounded(self._symbols, self._direct)
 
     @cached_property
-    def _forward(self) -> Program:
-        return Program(self._nodes, self._symbols + self._integrals)
+    def _doubled(self) -> Program | None:
+        return Program(self._direct.nodes, self._symbols) if can_double(self._direct.nodes) else None
 
     @cached_property
-    def _reverse(self) -> Program | None:
-        """The nodes and their divisors, then a bound for each."""
-        if not is_smooth(self._nodes):
-            return None
-        errors = {node: symbol(f"#error{index}") for index, node in enumerate(self._integrals)}
-        nodes = self._nodes + [node for node in divisors(self._nodes) if node not in self._nodes]
-        bounds = [error_bound(node, errors) for node in nodes]
-        return Program(nodes + bounds, self._symbols + self._integrals + list(errors.values()))
+    def _used(self) -> list[bool]:
+        names = frozenset().union(*(node.symbols for node in self._direct.nodes))
+        return [node.data in names for node in self._symbols]
 
-    def _passes(self, values: Sequence[Any], errors: Sequence[Any]) -> Any:
-        good: Any = True
-        for value, a, b in self._strict:
-            if self._nodes[value].op != "number":
-                size = np.maximum(abs(values[value]), _mean_size(values[a], values[b], a == b))
-                good = good & (errors[value] < TOLERANCE * size) & (size < np.inf)
-        for index in (*self._loose, *range(len(self._nodes), len(values))):
-            good = good & (errors[index] < LOOSE * abs(values[index]))
-        for value, scale, _ in self._targets[len(self._values) :]:
-            good = good & (abs(values[value]) <= 2 * TOLERANCE * abs(values[scale]))
-        return good
+    @cached_property
+    def _length(self) -> int:
+        return len(walk(self._direct.nodes))
 
-    def _in_floats(self, columns: list[Any], out: np.ndarray) -> np.ndarray:
-        """Fill one block, and return which of its points are certified."""
-        tracked = Tracked()
-        inputs = [tracked.exact(column) for column in columns]
-        integrals = self._integrating.run(tracked, inputs, integrate) if self.numerical else []
+    @cached_property
+    def _kinked(self) -> frozenset[str]:
+        """The symbols in which the values may not be analytic."""
+        found: set[str] = set()
+        for node in walk([*self._direct.values], lambda node: node.op in INTEGRALS):
+            if node.op in ("step", "floor", "abs", "greater"):
+                found |= node.symbols
+        return frozenset(found)
 
-        def forward() -> tuple[list[Any], Any]:
-            results = self._forward.run(tracked, inputs + integrals)
-            values = [result.value for result in results]
-            return values, self._passes(values, [result.error for result in results])
-
-        def reverse() -> tuple[list[Any], Any]:
-            if self._reverse is None:
-                return [], False
-            given = [*columns, *(part.value for part in integrals), *(part.error for part in integrals)]
-            try:
-                with np.errstate(under="raise"):  # the bound knows only of relative errors
-                    results = self._reverse.run(FLOATS, given)
-            except FloatingPointError:
-                return [], False
-            half = len(results) // 2
-            return results[:half], self._passes(results[:half], results[half:])
-
-        good = np.zeros(len(out), dtype=bool)
-        for method in (forward, reverse) if self.numerical else (reverse, forward):
-            values, passes = method()
-            if values:
-                for column, (value, _, _) in enumerate(self._targets[: len(self._values)]):
-                    np.copyto(out[:, column], values[value], where=~good if good.any() else True)
-                good |= passes
-                if not self.numerical or good.all():
-                    break
-        return good
-
-    def floats(self, columns: Sequence[np.ndarray], count: int) -> np.ndarray:
-        """A row of values for each point. A column has `count` entries, or is one number for all."""
-        out, good = np.empty((count, len(self._values))), np.zeros(count, dtype=bool)
+    def floats(self, columns: Columns, count: int) -> np.ndarray:
+        """A row of values for each point."""
+        out = np.empty((len(self._stated[0]), count))
         with np.errstate(all="ignore"):
-            if self.numerical or count > FEW:
-                for start in range(0, count, BLOCK):
-                    block = slice(start, start + BLOCK)
-                    good[block] = self._in_floats([c[block] if c.ndim else c[()] for c in columns], out[block])
-
-            def inputs(balls: Balls, index: np.ndarray) -> list[Any]:
-                return [balls.exact(column[index] if column.ndim else column) for column in columns]
-
-            flagged = np.flatnonzero(~good)
-            for start in range(0, len(flagged), BALLS_AT_ONCE):
-                index = flagged[start : start + BALLS_AT_ONCE]
-                balls = self.balls(inputs, index, FLOAT_BITS)
-                out[index] = balls.astype(float)
-                for row, column in zip(*np.nonzero(np.isinf(out[index])), strict=True):
-                    if balls[row, column].is_finite():
-                        raise PointError(index[row], ConvergenceError, "it is too large for a float; use .evalf()")
-        return out
-
-    def _schedule(self, bits: int) -> list[tuple[int, int]]:
-        """The accuracy of integrals and the working precision, for each attempt."""
-        if self.numerical:
-            return [(bits + more, 2 * bits + extra) for more, extra in ((26, 96), (64, 320), (140, 900), (300, 2000))]
-        return [(bits, bits + extra) for extra in (96, 352, 1200, 4800)]
+            self._fill(columns, out, TOLERANCE, interpolate=True)
+        return out.T if len(out) == 1 else np.ascontiguousarray(out.T)
 
     def balls(self, inputs: Inputs, index: np.ndarray, bits: int) -> np.ndarray:
         """A row of Arb midpoints for each of the points `index`, each good to `bits` of its size."""
-        with np.errstate(all="ignore"):
-            result, undefined = self._settle(self._whole, inputs, index, bits)
-            for row in np.flatnonzero(undefined):
-                result[row] = self._limit(inputs, index[row], bits)[: len(self._nodes)]
-        for guard, (value, scale, _) in zip(self._guards, self._targets[len(self._values) :], strict=True):
-            for point, row in zip(index, result, strict=True):
-                if abs(row[value]) > 2 * TOLERANCE * abs(row[scale]):
-                    message = guard.message.format(value=float(row[value]), exp=float(row[value].exp()))
-                    raise PointError(point, guard.error, message)
-        result = result[:, [value for value, _, _ in self._targets[: len(self._values)]]]
-        return np.frompyfunc(lambda ball: arb(0) if ball.contains(0) else ball.mid(), 1, 1)(result)
+        return self._precise.balls(inputs, index, bits)[..., 0]
 
-    def _is_settled(self, row: Sequence[arb], bits: int, last: bool) -> bool:
-        tolerance = arb(2) ** -bits
-        # An exact zero never settles, but once it is far below the least float it is as good as one.
-        negligible = arb(2) ** -(1100 if bits == FLOAT_BITS else bits + 4000 if last else 10**9)
-        for value, a, b in self._strict:
-            ball = row[value]
-            size = abs(ball).lower().max((abs(row[a] * row[b]).lower().max(arb(0))).sqrt())
-            if not (ball.rad() <= tolerance * size or abs(ball) < negligible or _is_infinite(ball)):
-                return False
-        return all(ball.rel_accuracy_bits() > 10 for ball in row[len(self._nodes) :])
+    def _fill(self, columns: Columns, out: np.ndarray, tolerance: float, *, interpolate: bool) -> None:
+        """`out` has a row for each value and, if it has room, for each natural size."""
+        count = out.shape[1]
+        left = np.arange(count)
+        many = MANY_INTEGRALS if self.numerical else MANY
+        early = interpolate and count >= many and (self.numerical or count * self._length > LONG)
+        if early:
+            left = self._by_series(columns, left, out)
+        if self.numerical or len(left) > FEW:
+            left = self._in_blocks(lambda some: self._rounded(some, tolerance), columns, left, out)
+        if interpolate and not early and len(left) >= many:
+            left = self._by_series(columns, left, out)
+        if len(left) > FEW_DOUBLED and (program := self._doubled) is not None:
+            left = self._in_blocks(lambda some: self._in_doubled(program, some, tolerance), columns, left, out)
+        if len(left):
+            self._in_arb(columns, left, out, ceil(-log2(tolerance)))
 
-    def _settle(self, program: Program, inputs: Inputs, index: np.ndarray, bits: int) -> tuple[np.ndarray, np.ndarray]:
-        """The program's balls, at rising precision; and the points at which it is undefined."""
-        result, undefined = np.empty((0, 0), dtype=object), np.zeros(len(index), dtype=bool)
-        pending, schedule = np.arange(len(index)), self._schedule(bits)
-        for attempt, (accuracy, precision) in enumerate(schedule):
-            balls, last = Balls(accuracy), attempt == len(schedule) - 1
-            with working_precision(precision):
-                outputs = program.run(balls, inputs(balls, index[pending]), integrate)
-                if not attempt:
-                    result = np.empty((len(index), len(outputs)), dtype=object)
-                for column, output in enumerate(outputs):
-                    result[pending, column] = output
-                pending = pending[[not self._is_settled(result[row], bits, last) for row in pending]]
-            if not len(pending):
-                return result, undefined
-            if balls.diverged and attempt:
-                raise PointError(index[pending[0]], DomainError, "an expectation that it needs is infinite there")
-        undefined[pending] = [not all(ball.is_finite() for ball in result[row]) for row in pending]
-        if not undefined[pending].all():
-            point = index[pending[~undefined[pending]][0]]
-            raise PointError(point, ConvergenceError, f"its digits did not settle at {precision} bits")
-        return result, undefined
+    @staticmethod
+    def _in_blocks(
+        attempt: Callable[[Columns], Attempt], columns: Columns, left: np.ndarray, out: np.ndarray
+    ) -> np.ndarray:
+        """Fill the points `left`, and return those that were not certified."""
+        good = np.empty(len(left), dtype=bool)
+        for start in range(0, len(left), BLOCK):
+            block = slice(start, start + BLOCK)
+            index = block if len(left) == out.shape[1] else left[block]
+            values, good[block] = attempt(_some(columns, index))
+            for row, value in zip(out, values, strict=False):
+                row[index] = value
+        return left[~good]
 
-    @cached_property
-    def _near(self) -> Program:
-        return Program([*self._nodes, *self._regular], self._symbols)
+    def _in_doubled(self, program: Program, columns: Columns, tolerance: float) -> Attempt:
+        results = program.run(DOUBLED, [DOUBLED.exact(column) for column in columns])
+        return judge(self._direct, [part.hi for part in results], [part.rad for part in results], 0.99 * tolerance)
 
-    def _limit(self, inputs: Inputs, point: int, bits: int) -> np.ndarray:
-        """The value at a removable singularity: that just either side, if two step sizes agree."""
+    def _by_series(self, columns: Columns, left: np.ndarray, out: np.ndarray) -> np.ndarray:
+        given = _some(columns, left)
+        varying = [place for place, column in enumerate(given) if column.ndim and self._used[place] and np.ptp(column)]
+        if not 0 < len(varying) <= MOST_AXES:
+            return left
+        if any(self._whole[place] or self._symbols[place].data in self._kinked for place in varying):
+            return left
+        fixed = [np.asarray(np.ravel(column)[0]) for column in given]
 
-        def beside(balls: Balls, trials: np.ndarray) -> list[Any]:
-            steps = np.array(
-                [arb((-1) ** int(trial)) * arb(2) ** -(bits + 24 + 8 * int(trial // 2)) for trial in trials]
-            )
-            moved = []
-            for place, (value, movable) in enumerate(zip(inputs(balls, np.array([point])), self._movable, strict=True)):
-                value = np.ravel(value)[0]
-                size = arb(1) if value.is_zero() else abs(value).mid()
-                moved.append(value + steps * size * (1 + arb(place * place + place) / 64) if movable else value)
-            return moved
+        def sample(points: np.ndarray, tolerance: float) -> np.ndarray | None:
+            moved = dict(zip(varying, points, strict=True))
+            result = np.empty((2 * len(out), points.shape[1]))
+            try:
+                self._fill([moved.get(*pair) for pair in enumerate(fixed)], result, tolerance, interpolate=False)
+            except PointError:
+                return None
+            return result
 
-        try:
-            trials, undefined = self._settle(self._near, beside, np.arange(4), bits + 4)
-        except PointError as failure:
-            raise PointError(point, failure.error, failure.message) from None
-        trials = trials[~undefined]
-        with working_precision(2 * bits + 200):
-            merged = trials[-1].copy() if len(trials) >= 2 else None
-            for row in trials[:-1] if merged is not None else ():
-                merged = np.array([a.union(b) for a, b in zip(merged, row, strict=True)])
-            if merged is not None and self._is_settled(merged, bits, last=True):
-                return merged
-            if merged is not None and self._vanishes(trials, merged, bits):
-                return merged
-        reason = "it is infinite or undefined there" + (", or the information is singular" if self._regular else "")
-        raise PointError(point, DomainError, reason)
+        values = np.empty((len(out), len(left)))
+        done = Interpolator(sample, np.array([given[place] for place in varying]), values, TOLERANCE).done
+        out[:, left] = values
+        return left[~done]
 
-    def _vanishes(self, trials: np.ndarray, merged: np.ndarray, bits: int) -> bool:
-        """Whether all is settled once the values that shrink with the step are taken as zero."""
-        for column in range(len(self._nodes)):
-            if abs(trials[-1, column]) * 200 < abs(trials[0, column]):
-                merged[column] = arb(0)
-        return self._is_settled(merged, bits, last=True)
+    def _in_arb(self, columns: Columns, left: np.ndarray, out: np.ndarray, bits: int) -> None:
+        def inputs(balls: Balls, index: np.ndarray) -> list:
+            return [balls.exact(column) for column in _some(columns, index)]
 
-
-def _mean_size(a: Any, b: Any, same: bool) -> Any:
-    return abs(a) if same else np.sqrt(abs(a)) * np.sqrt(abs(b))
-
-
-def _is_infinite(ball: arb) -> bool:
-    return not ball.is_finite() and not ball.is_nan() and ball.rad().is_finite()
-
-
-NO_SCALE = (ZERO, ZERO)
+        distinct, copies = left, np.arange(len(left))
+        if len(left) > FEW and (varying := [column[left] for column in columns if column.ndim]):
+            _, first, copies = np.unique(varying, axis=1, return_index=True, return_inverse=True)
+            distinct = left[first]
+        found = np.empty((len(distinct), len(self._stated[0]), 3))
+        for start in range(0, len(distinct), BALLS_AT_ONCE):
+            block = slice(start, start + BALLS_AT_ONCE)
+            balls = self._precise.balls(inputs, distinct[block], bits)
+            found[block] = balls.astype(float)
+            for row, column in zip(*np.nonzero(np.isinf(found[block, :, 0])), strict=True):
+                if balls[row, column, 0].is_finite():
+                    raise PointError(
+                        distinct[start + row], ConvergenceError, "it is too large for a float; use .evalf()"
+                    )
+        values, a, b = found[copies.ravel()].T
+        out[:, left] = np.vstack([values, np.sqrt(abs(a)) * np.sqrt(abs(b))])[: len(out)]

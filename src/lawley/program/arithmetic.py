@@ -12,7 +12,7 @@ import numpy as np
 from flint import arb, fmpq
 
 from lawley.special.polygamma import polygammas
-from lawley.special.table import absolute_floor, derivative, function, through_arb
+from lawley.special.table import absolute_floor, derivative, function, roundings, through_arb
 
 ROUNDING = 2.0**-53
 UNDERFLOW = 1e-307
@@ -108,11 +108,13 @@ class Tracked:
 
     def _bounded(self, name: str, value: Any, args: Sequence[Approx]) -> Approx:
         row, values = function(name), [arg.value for arg in args]
-        carried = row.ulps * ROUNDING * absolute_floor(name, values[0] if args else 0) + UNDERFLOW
+        first = values[0] if args else 0
+        ulps = roundings(name, first)
+        carried = ulps * ROUNDING * absolute_floor(name, first) + UNDERFLOW
         for index, arg in enumerate(args):
             if not np.any(arg.error):
                 continue
-            if name == "abs":
+            if name in ("abs", "greater"):
                 slope = 1.0
             elif name in ("log", "log1p"):
                 slope = 1 / np.maximum(abs(arg.value + (name == "log1p")) - arg.error, 0.0)
@@ -120,16 +122,32 @@ class Tracked:
                 carried = carried + np.where(arg.error < 1, 2 * value * arg.error, np.exp(arg.value + arg.error))
                 continue
             elif row.slope and index == len(args) - 1:
-                slope = row.slope(value, *values)
+                slope = np.where(arg.error <= 0.03 * arg.size, row.slope(value, *values), np.inf)
             else:
-                slope = derivative(name, index, FLOATS.call, value, *values)
-                # A first-order bound says nothing once the argument has lost its leading digits.
-                slope = np.where(arg.error <= 0.125 * (arg.size + (name in _ENTIRE)), slope, np.inf)
+                slope = _steepest(name, index, value, values, arg.error)
             carried = carried + 1.5 * abs(slope) * arg.error
-        return Approx(value, carried, row.ulps)
+        return Approx(value, carried, ulps)
 
 
-_ENTIRE = frozenset({"expm1", "sin", "cos", "sinh", "cosh", "tanh", "atan", "asinh", "erf", "erfc"})
+def _steepest(name: str, index: int, value: Any, values: Sequence[Any], error: Any) -> Any:
+    """The size of a partial derivative, allowing for its change within the argument's error."""
+    slope = abs(derivative(name, index, FLOATS.call, value, *values))
+    reach = abs(values[index])
+    if name in ("asin", "acos", "acosh", "atanh"):
+        reach = abs(1 - abs(values[index]))
+    elif name in ("sin", "cos", "sinh", "cosh"):
+        reach = 1.0
+    elif name == "expm1":
+        reach = np.maximum(1.0, -values[0] - 40)
+    elif name in ("atan", "asinh", "tanh", "erf"):
+        reach = 1 + reach
+    elif name == "erfc":  # far out on either side it is flat, however uncertain the argument
+        slope = 1.2 * np.exp(-(np.maximum(reach - error, 0.0) ** 2))
+        reach = np.inf
+    elif name == "pow":
+        reach = reach / (1 + abs(values[1])) if index == 0 else 1 / abs(np.log(values[0]))
+    # A first-order bound says nothing once the argument has lost the digits on which the function varies.
+    return np.where(error <= 0.125 * reach, slope + error if name in ("sin", "cos", "cosh") else slope, np.inf)
 
 
 def _choose(truth: arb, then: arb, otherwise: arb) -> arb:

@@ -10,10 +10,12 @@ from fractions import Fraction
 
 from lawley.program.arithmetic import is_exact
 from lawley.program.graph import INTEGRALS, ONE, ZERO, Node, call, total, walk
-from lawley.special.table import absolute_floor, derivative, function
+from lawley.special.table import absolute_floor, derivative, roundings
 
 _UNIT = Fraction(1, 2**53)
 _SCALING = ("mul", "div", "neg")
+_DECISIONS = ("step", "floor")
+_VANISHING_AT_ZERO = ("abs", "sqrt", "log1p", "expm1", "sinh", "tanh", "asin", "atan", "asinh", "atanh", "erf")
 
 
 def _is_leaf(node: Node) -> bool:
@@ -21,7 +23,7 @@ def _is_leaf(node: Node) -> bool:
 
 
 def is_smooth(outputs: Sequence[Node]) -> bool:
-    """Whether a first-order bound applies: a decision can go wrong in a way that no derivative shows."""
+    """Whether the outputs take no decision, which can go wrong in a way that no derivative shows."""
     return not any(node.op in ("step", "floor", "where") for node in walk(outputs, _is_leaf))
 
 
@@ -29,25 +31,33 @@ def _roundings(node: Node) -> int:
     """The operation's own relative error, in units of 2^-53."""
     if node.op == "number":
         return 0 if is_exact(node.data) else 1
-    if node.op in ("symbol", "neg") or _is_leaf(node):
+    if node.op in ("symbol", "neg", "where") or _is_leaf(node):
         return 0
     if node.op == "mul" and node.args[0].op == "number" and is_exact(node.args[0].data):
         return int(node.args[0].data.numerator.bit_count() != 1)
-    return 1 if node.op in ("add", "sub", "mul", "div") else int(function(node.op).ulps)
+    if node.op in ("add", "sub", "mul", "div"):
+        return 1
+    return int(roundings(node.op, node.args[0].data if node.args else None))
 
 
 def _magnitude(node: Node) -> Node:
     return call("abs", node.args[0] if node.op == "neg" else node)
 
 
+def _inexact(order: Sequence[Node]) -> set[Node]:
+    """The nodes that may carry an error. A decision carries none: it is checked to have gone the right way."""
+    found: set[Node] = set()
+    for node in order:
+        if node.op not in _DECISIONS and (_is_leaf(node) or _roundings(node) or not found.isdisjoint(node.args)):
+            found.add(node)
+    return found
+
+
 def error_bound(output: Node, errors: Mapping[Node, Node]) -> Node:
     """A first-order bound on the output's float64 error; `errors` has a node for that of each integral."""
     order = walk([output], _is_leaf)
     uses = Counter(arg for node in order if not _is_leaf(node) for arg in node.args)
-    inexact: set[Node] = set()
-    for node in order:
-        if _is_leaf(node) or _roundings(node) or not inexact.isdisjoint(node.args):
-            inexact.add(node)
+    inexact = _inexact(order)
     # A node's sensitivity is its adjoint times its value. Along a chain of products it does not change, so the
     # chain's roundings are counted together and its adjoints are never formed.
     adjoints: dict[Node, list[Node]] = defaultdict(list, {output: [ONE]})
@@ -63,7 +73,7 @@ def error_bound(output: Node, errors: Mapping[Node, Node]) -> Node:
             continue
         sensitivity = inherited.get(node) or adjoint * node
         counts[_magnitude(sensitivity)] += _roundings(node)
-        if node.args and node.op not in (*_SCALING, "add", "sub"):
+        if node.args and node.op not in (*_SCALING, "add", "sub", "where"):
             floor = absolute_floor(node.op, node.args[0].data)
             counts[_magnitude(adjoint)] += int(floor * _roundings(node))
         for index, arg in enumerate(node.args):
@@ -97,25 +107,61 @@ def _passed(node: Node, index: int, adjoint: Node) -> Node:
             return -share * node if index else share
         case "abs":
             return adjoint * node / node.args[0]
-    slope = function(node.op).slope
-    if slope and index == len(node.args) - 1:
-        return adjoint * slope(node, *node.args)
+        case "where":
+            return call("where", node.args[0], *((adjoint, ZERO) if index == 1 else (ZERO, adjoint))) if index else ZERO
     return adjoint * derivative(node.op, index, call, node, *node.args)
+
+
+def _cancelling(order: Sequence[Node]) -> dict[Node, frozenset[Node]]:
+    """For each node, its factors that may have lost every digit: sums of inexact terms, and their like."""
+    inexact = _inexact(order)
+    factors: dict[Node, frozenset[Node]] = {}
+    for node in order:
+        if node.op == "mul":
+            factors[node] = factors[node.args[0]] | factors[node.args[1]]
+        elif node.op in ("div", "neg", "pow", *_VANISHING_AT_ZERO):
+            factors[node] = factors[node.args[0]]
+        elif _is_leaf(node) or (node.op != "exp" and not inexact.isdisjoint(node.args)):
+            has_roots = node.op not in ("gamma", "cosh", "besselie", *_DECISIONS)
+            has_roots &= node.op != "polygamma" or node.args[0] is ZERO
+            factors[node] = frozenset([node] if has_roots and node.symbols else [])
+        else:
+            factors[node] = frozenset()
+    return factors
 
 
 def divisors(outputs: Sequence[Node]) -> list[Node]:
     """The differences that are divided by. A first-order bound holds only while these keep their leading digits."""
-    found: dict[Node, None] = {}
-    for node in walk(outputs, _is_leaf):
-        stack = [node.args[1]] if node.op == "div" else [node.args[0]] if node.op in ("log", "sqrt", "pow") else []
-        while stack:
-            factor = stack.pop()
-            if factor.op in _SCALING:
-                stack += set(factor.args)
-            elif (
-                _is_leaf(factor)
-                or (factor.op in ("add", "sub") and any(map(_roundings, factor.args)))
-                or (factor.op in ("add", "sub") and any(arg.args for arg in factor.args))
-            ):
-                found[factor] = None
-    return [node for node in found if node is not ZERO]
+    order = walk(outputs, _is_leaf)
+    factors = _cancelling(order)
+    places = {"div": 1, "log": 0, "sqrt": 0, "pow": 0}
+    found = {factor for node in order if node.op in places for factor in factors[node.args[places[node.op]]]}
+    found.update(1 + node.args[0] for node in order if node.op == "log1p" and node.args[0].args)
+    return sorted(found, key=lambda node: node.rank)
+
+
+def squared(outputs: Sequence[Node]) -> list[Node]:
+    """Differences that must not come out as exactly zero.
+
+    If both factors of a product cancel to zero, each hides the other's error from a first-order bound.
+    """
+    order = walk(outputs, _is_leaf)
+    factors = _cancelling(order)
+    found = set(divisors(outputs))
+    known = set(found)
+    for node in order:
+        if node.op == "mul":
+            found |= min((factors[arg] - found for arg in node.args), key=len)
+    return [node for node in order if node in found and node not in known]
+
+
+def decisions(outputs: Sequence[Node]) -> list[tuple[Node, Node]]:
+    """Each inexact node that a decision rests on, and how far it is from changing that decision."""
+    order = walk(outputs, _is_leaf)
+    inexact, found = _inexact(order), []
+    for node in order:
+        if node.op in _DECISIONS and node.args[0] in inexact:
+            (argument,) = node.args
+            gap = argument if node.op == "step" else (argument - node) * (node + 1 - argument)
+            found.append((argument, call("abs", gap)))
+    return found

@@ -5,13 +5,19 @@ from __future__ import annotations
 import operator
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
+import numpy as np
+
+from lawley.program.arithmetic import FLOATS
 from lawley.program.graph import INTEGRALS, Node, symbol, walk
 from lawley.special.polygamma import HIGHEST_ORDER
 
 _OPERATORS = {"add": operator.add, "sub": operator.sub, "mul": operator.mul, "div": operator.truediv}
+_UFUNCS = {operator.add: np.add, operator.sub: np.subtract, operator.mul: np.multiply, operator.truediv: np.divide}
+_UNARY = {"neg": np.negative, "abs": np.absolute}
+_LINE = 8  # floats in a cache line
 Integrator = Callable[["Integration", Any, list[Any]], list[Any]]
 
 
@@ -171,3 +177,43 @@ class Program:
                 for slot, result in zip(target, results or arithmetic.polygammas(data, *args), strict=True):
                     slots[slot] = result
         return [slots[slot] for slot in self._outputs]
+
+    def run_in_place(self, values: Sequence[Any], count: int) -> list[Any]:
+        """`run` in float64, for inputs that are numbers or have `count` entries, and with no integrals.
+
+        Each slot has its own aligned row of one array, which halves the time of NumPy's arithmetic.
+        """
+        width = -(-count // _LINE) * _LINE
+        memory = np.empty(self._size * width + _LINE)
+        start = -memory.ctypes.data // memory.itemsize % _LINE
+        rows = list(memory[start : start + self._size * width].reshape(self._size, width)[:, :count])
+        slots = [*values, *[None] * (self._size - self._inputs)]
+        for operation, target, a, b in self._float_steps:
+            if operation is None:
+                slots[target] = a
+            elif type(target) is list:
+                for slot, result in zip(target, operation(*[slots[source] for source in b]), strict=True):
+                    slots[slot] = result
+            elif b is None:
+                x = slots[a]
+                slots[target] = operation(x, rows[target]) if x.ndim else operation(x)
+            else:
+                x, y = slots[a], slots[b]
+                slots[target] = operation(x, y, rows[target]) if x.ndim or y.ndim else operation(x, y)
+        return [slots[slot] for slot in self._outputs]
+
+    @cached_property
+    def _float_steps(self) -> list[tuple]:
+        steps: list[tuple] = []
+        for operation, target, a, b in self._steps:
+            if operation is not None:
+                steps.append((_UFUNCS[operation], target, a, b))
+            elif a[0] == "number":
+                steps.append((None, target[0], FLOATS.number(a[1]), None))
+            elif a[0] in _UNARY:
+                steps.append((_UNARY[a[0]], target[0], b[0], None))
+            elif a[0] == "polygammas":
+                steps.append((partial(FLOATS.polygammas, a[1]), target, None, b))
+            else:
+                steps.append((lambda *args, name=a[0]: [FLOATS.call(name, *args)], target, None, b))
+        return steps

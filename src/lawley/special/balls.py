@@ -33,6 +33,11 @@ def polygamma(order: arb, x: arb) -> arb:
     return x.digamma() if order.is_zero() else real(acb(x).polygamma(acb(order)))
 
 
+def scaled_besseli(order: arb, x: arb) -> arb:
+    """I(order, x) exp(-|x|)."""
+    return x.bessel_i(order, scaled=True) if x > 0 else x.bessel_i(order) * (-abs(x)).exp()
+
+
 def partial(function: Callable[..., arb], orders: Sequence[int], *arguments: arb) -> arb:
     """A partial derivative that has no closed form, by central differences at enough extra precision.
 

@@ -38,6 +38,12 @@ class Function:
     slope: Rule | None = None
 
 
+class Defined(str):
+    """The name of a function with no closed form that a derivation defines for itself. It carries its own row."""
+
+    row: Function
+
+
 def _scipy(name: str) -> Rule:
     """SciPy's function, imported when first called: most derivations never need it."""
     return lambda *arguments: getattr(import_module("scipy.special"), name)(*arguments)
@@ -63,6 +69,30 @@ def _float_polygamma(order: Any, x: Any) -> Any:
     return through_arb(balls.polygamma, order, x)
 
 
+def _float_scaled_besseli(order: Any, x: Any) -> Any:
+    if np.ndim(order) == 0 and order in (0, 1):
+        return _scipy("i1e" if order else "i0e")(x)
+    return _float_bessel("ive", order, x)
+
+
+def _float_bessel(name: str, order: Any, x: Any) -> Any:
+    """SciPy's error grows with the order, and a negative one brings cancellation."""
+    return np.where((order >= 0) & (order <= 50), _scipy(name)(order, x), np.nan)[()]
+
+
+def _float_erfc(x: Any) -> Any:
+    """SciPy's own rounds x^2 before taking its exponential, which costs x^2 roundings. A short head squares exactly."""
+    far = np.clip(x, 1.0, 30.0)
+    head = np.round(far * 2.0**20) / 2.0**20
+    tail = _scipy("erfcx")(far) * np.exp((head - far) * (head + far)) * np.exp(-head * head)
+    return np.where(x > 1, tail, _scipy("erfc")(np.minimum(x, 1.0)))[()]
+
+
+def _float_loggamma(x: Any) -> Any:
+    """Left of zero the reflection formula cancels, so those points are left to more digits."""
+    return _scipy("gammaln")(np.where(x >= 0, x, np.nan))
+
+
 def _flat(f: Rule, v: Any, *arguments: Any) -> int:
     return 0
 
@@ -84,6 +114,7 @@ TABLE = {
     "step": Function(lambda x: sympy.Heaviside(x, 0), balls.step, (_flat,), lambda x: np.heaviside(x, 0.0), ulps=0),
     "floor": Function(sympy.floor, arb.floor, (_flat,), np.floor, ulps=0),
     "abs": Function(sympy.Abs, abs, (lambda f, v, x: f("step", x) - f("step", -x),), np.abs, ulps=0),
+    "greater": Function(sympy.Max, arb.max, (None, None), np.maximum, ulps=0),
     "exp": Function(sympy.exp, arb.exp, (lambda f, v, x: v,), np.exp),
     "log": Function(sympy.log, balls.log, (lambda f, v, x: 1 / x,), np.log),
     "sqrt": Function(sympy.sqrt, arb.sqrt, (lambda f, v, x: 1 / (2 * v),), np.sqrt, ulps=1),
@@ -120,7 +151,7 @@ TABLE = {
     "atanh": _elementary("atanh", lambda f, v, x: 1 / (1 - x * x), lambda f, x: f("log", (1 + x) / (1 - x)) / 2),
     "gamma": Function(sympy.gamma, arb.gamma, (lambda f, v, x: v * f("polygamma", 0, x),), _scipy("gamma"), 24),
     "loggamma": Function(
-        sympy.loggamma, balls.loggamma, (lambda f, v, x: f("polygamma", 0, x),), _scipy("gammaln"), 12, floor=1
+        sympy.loggamma, balls.loggamma, (lambda f, v, x: f("polygamma", 0, x),), _float_loggamma, 12, floor=1
     ),
     "polygamma": Function(
         sympy.polygamma,
@@ -135,7 +166,7 @@ TABLE = {
         sympy.erfc,
         arb.erfc,
         (lambda f, v, x: -_gaussian(f, x),),
-        _scipy("erfc"),
+        _float_erfc,
         ulps=32,
         elementary=lambda f, x: 1 - f("erf", x),
     ),
@@ -145,8 +176,15 @@ TABLE = {
         sympy.besseli,
         lambda n, x: x.bessel_i(n),
         (None, lambda f, v, n, x: f("besseli", n + 1, x) + n * v / x),
-        _scipy("iv"),
-        ulps=256,
+        partial(_float_bessel, "iv"),
+        ulps=4096,
+    ),
+    "besselie": Function(
+        lambda n, x: sympy.besseli(n, x) * sympy.exp(-sympy.Abs(x)),
+        balls.scaled_besseli,
+        (None, lambda f, v, n, x: f("besselie", n + 1, x) + v * (n / x - f("step", x) + f("step", -x))),
+        _float_scaled_besseli,
+        ulps=4096,
     ),
     "besselk": Function(
         sympy.besselk, lambda n, x: x.bessel_k(n), (None, lambda f, v, n, x: n * v / x - f("besselk", n + 1, x))
@@ -203,6 +241,8 @@ def _symbolic_partial(base: str, orders: tuple[int, ...], *arguments: sympy.Expr
 @cache
 def function(name: str) -> Function:
     """A row of the table, or one for its partial derivative: "besselk@2,0" is twice differentiated in the order."""
+    if isinstance(name, Defined):
+        return name.row
     if name in TABLE:
         return TABLE[name]
     base, orders = _orders(name)
@@ -223,3 +263,8 @@ def derivative(name: str, index: int, f: Rule, value: Any, *arguments: Any) -> A
 def absolute_floor(name: str, first: Any) -> float:
     """The error floor of a function whose first argument is `first`: digamma has a root where nothing cancels."""
     return 1.0 if name == "polygamma" and np.any(first == 0) else function(name).floor
+
+
+def roundings(name: str, first: Any) -> float:
+    """A function's `ulps`, given its first argument: Bessel functions of orders 0 and 1 have better routines."""
+    return 24 if name == "besselie" and np.ndim(first) == 0 and first in (0, 1) else function(name).ulps
