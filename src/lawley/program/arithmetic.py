@@ -130,24 +130,29 @@ class Tracked:
 
 
 def _steepest(name: str, index: int, value: Any, values: Sequence[Any], error: Any) -> Any:
-    """The size of a partial derivative, allowing for its change within the argument's error."""
+    """The size of a partial derivative, to within a half, anywhere within the argument's error."""
+    size = abs(values[index])
+    if name in ("erf", "erfc", "tanh"):  # far out on either side these are flat, however uncertain the argument
+        least = np.maximum(size - error, 0.0)
+        return np.cosh(least) ** -2.0 if name == "tanh" else 1.2 * np.exp(-least * least)
+    if name in ("sin", "cos"):
+        return 1.0
     slope = abs(derivative(name, index, FLOATS.call, value, *values))
-    reach = abs(values[index])
-    if name in ("asin", "acos", "acosh", "atanh"):
-        reach = abs(1 - abs(values[index]))
-    elif name in ("sin", "cos", "sinh", "cosh"):
-        reach = 1.0
-    elif name == "expm1":
-        reach = np.maximum(1.0, -values[0] - 40)
-    elif name in ("atan", "asinh", "tanh", "erf"):
-        reach = 1 + reach
-    elif name == "erfc":  # far out on either side it is flat, however uncertain the argument
-        slope = 1.2 * np.exp(-(np.maximum(reach - error, 0.0) ** 2))
-        reach = np.inf
+    # The distance over which the slope changes; for most functions only a cautious one is known.
+    reach = 1e-5 * size
+    if name in ("sqrt", "loggamma"):
+        reach, slope = size, slope + (name == "loggamma") * 2 * error / size
+    elif name in ("sinh", "cosh", "expm1"):
+        reach, slope = np.maximum(1.0, (name == "expm1") * (-values[0] - 40)), slope + (name == "cosh") * error
+    elif name in ("atan", "asinh"):
+        reach = 1 + size
+    elif name in ("asin", "acos", "acosh", "atanh"):
+        reach = abs(1 - size)
+    elif name == "tan":
+        reach = abs(np.cos(values[0]))
     elif name == "pow":
-        reach = reach / (1 + abs(values[1])) if index == 0 else 1 / abs(np.log(values[0]))
-    # A first-order bound says nothing once the argument has lost the digits on which the function varies.
-    return np.where(error <= 0.125 * reach, slope + error if name in ("sin", "cos", "cosh") else slope, np.inf)
+        reach = size / (1 + abs(values[1])) if index == 0 else 1 / abs(np.log(values[0]))
+    return np.where(error <= 0.125 * reach, slope, np.inf)
 
 
 def _choose(truth: arb, then: arb, otherwise: arb) -> arb:
