@@ -108,8 +108,8 @@ def series_call(field: Field, name: str, *operands: Any) -> Series:
     return value
 
 
-def limits(field: Field, outputs: Sequence[Node], name: str) -> list[Element]:
-    """The outputs' limits as the symbol tends to 0."""
+def limits(field: Field, outputs: Sequence[Node], name: str, degree: int = 0) -> list[Element]:
+    """The outputs' limits as the symbol tends to 0, each followed by its Taylor coefficients up to `degree`."""
     read = Reader(field)
     done: dict[Node, Series] = {}
     try:
@@ -123,7 +123,7 @@ def limits(field: Field, outputs: Sequence[Node], name: str) -> list[Element]:
                 done[node][0]  # in order, so that the recursion stays shallow
         if any(done[node].low < 0 for node in outputs):
             raise NoClosedFormError
-        return [done[node][0] for node in outputs]
+        return [done[node][k] for node in outputs for k in range(degree + 1)]
     except RecursionError:
         raise NoClosedFormError from None
 

@@ -5,6 +5,8 @@ A sign is claimed only where it is proved; 0 means not known. Isolated zeros are
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from lawley.algebra.ring import Element
@@ -57,6 +59,17 @@ class Signs:
         if len(unknown) == 1:
             self._facts[unknown[0].key] = sign
             self._proved = {key: known for key, known in self._proved.items() if known}
+
+    @contextmanager
+    def assuming(self, positive: Iterable[Element]) -> Iterator[None]:
+        """Take elements to be positive for a while."""
+        before = dict(self._facts), dict(self._proved)
+        try:
+            for element in positive:
+                self.assume(element)
+            yield
+        finally:
+            self._facts, self._proved = before
 
     def of(self, element: Element) -> int:
         if not element:

@@ -7,7 +7,7 @@ from lawley.algebra.convert import Reader, Writer
 from lawley.algebra.field import Field
 from lawley.algebra.ring import Element, NoClosedFormError
 from lawley.density import Ranges
-from lawley.program.graph import Node
+from lawley.program.graph import Node, walk
 from lawley.program.symbolic import tree_sizes
 from lawley.program.translate import translate
 
@@ -38,4 +38,12 @@ def tidy(nodes: Sequence[Node], ranges: Ranges) -> list[Node]:
     except NoClosedFormError:
         return list(nodes)
     sizes = tree_sizes([*nodes, *tidied])
-    return [new if sizes[new] <= sizes[old] else old for old, new in zip(nodes, tidied, strict=True)]
+
+    def better(old: Node, new: Node) -> Node:
+        """The algebra splits powers and exponentials, which reads worse unless much is gained, and blurs kinks."""
+        before, after = ({node.op for node in walk([form])} for form in (old, new))
+        if "step" in after or "abs" in after - before:
+            return old
+        return new if sizes[new] <= sizes[old] * (1 if after.isdisjoint({"pow", "exp"}) else 0.6) else old
+
+    return list(map(better, nodes, tidied))

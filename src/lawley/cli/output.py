@@ -9,7 +9,7 @@ import click
 
 _SPELLINGS = {
     "pass normalize=True": "pass --normalize (normalize = true in a file)",
-    "which .steps() lists": "which --steps lists",
+    "listed in the steps": "listed by --steps",
     "with at=": "with --at",
 }
 _LATEX = str.maketrans(

@@ -147,7 +147,7 @@ class Search:
                     lambda y: a + (b - a) * y,
                     lambda y: a + (a - b) * y / (1 - y),
                     lambda y: b + (b - a) * y / (1 - y),
-                ):  # noqa: B023
+                ):
                     yield from self._standard(state, "unit", inverse)
 
     def _standard(self, state: State, domain: str, inverse: Callable[[Element], Element]) -> Iterator[Branch]:

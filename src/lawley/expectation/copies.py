@@ -1,9 +1,8 @@
 """The law of several independent observations."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property
-from math import prod
 
 import sympy
 
@@ -44,11 +43,11 @@ class Copies(Law):
     def _copies(self) -> list[Law]:
         return [Law(density, field=self.field) for density in self._densities]
 
-    def closed(self, factors: Sequence[Element], over: Collection[str] | None = None) -> Closed | None:
-        result = Closed(prod(factors, start=self.field.one), [], "")
+    def reduced(self, element: Element, over: Collection[str]) -> tuple[Closed, list[str]]:
+        result, left = Closed(element, [], ""), list(over)
         for law in reversed(self._copies):
-            names = [name for name in law.variables if over is None or name in over]
-            if (step := law.closed([result.value], names)) is None:
-                return None
-            result = Closed(step.value, result.conditions + step.conditions, step.route or result.route)
-        return result
+            names = [name for name in law.variables if name in over]
+            if (step := law.closed([result.value], names)) is not None:
+                result = Closed(step.value, result.conditions + step.conditions, step.route or result.route)
+                left = [name for name in left if name not in names]
+        return result, left

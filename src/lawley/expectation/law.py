@@ -20,8 +20,8 @@ from lawley.errors import ModelError
 from lawley.expectation.exponential import ExponentialFamily
 from lawley.expectation.pivot import Pivot
 from lawley.program.derivative import Differentiator
-from lawley.program.graph import INFINITY, NAN, ZERO, Node, call, product, substitute, symbol, terms_of, total, walk
-from lawley.program.region import Axis, Region
+from lawley.program.graph import INFINITY, NAN, ZERO, Node, call, product, symbol, terms_of, total, walk
+from lawley.program.region import Axis, Region, exact_at_least
 from lawley.program.roots import switches
 from lawley.program.translate import translate
 from lawley.quadrature.points import Points, generic_points, support_points
@@ -53,10 +53,7 @@ class Law:
         self.constraints = [
             translate(rule) for rule in sympy.And.make_args(density.constraint) if rule is not sympy.true
         ]
-        for axis in self.axes:
-            terms = terms_of(self.logpdf)
-            if (pieces := [_exact_at_least(term, axis) for term in terms]) != terms:
-                self.logpdf = total(pieces)
+        self.logpdf = exact_at_least(self.logpdf, self.axes)
         self._allowance = MEAN_BUDGET
         self.differentiate = Differentiator()
         self._shared_field = field
@@ -202,6 +199,11 @@ class Law:
 
         return [node for node in left if not proved(node)]
 
+    def reduced(self, element: Element, over: Collection[str]) -> tuple[Closed, list[str]]:
+        """The exact mean over as many of the variables as have one, and those that are left."""
+        closed = self.closed([element], over)
+        return (closed, []) if closed else (Closed(element, [], ""), list(over))
+
     def closed(self, factors: Sequence[Element], over: Collection[str] | None = None) -> Closed | None:
         """The exact mean of a product over some variables, or all, given the others."""
         over = self.variables if over is None else over
@@ -227,15 +229,6 @@ def _is_plainly_positive(node: Node, positive: Collection[str]) -> bool:
     if node.op in ("add", "mul", "div"):
         return all(_is_plainly_positive(arg, positive) for arg in node.args)
     return node.data > 0 if node.op == "number" else node.data in positive or node.op in ("pi", "exp")
-
-
-def _exact_at_least(term: Node, axis: Axis) -> Node:
-    """With an integer's least value as a piece of its own, where a power or a log of it is 0^b or 0 log 0."""
-    if not (axis.integer and axis.low.op == "number"):
-        return term
-    bases = [node.args[0] for node in walk([term]) if node.op in ("pow", "log") and axis.name in node.args[0].symbols]
-    first, *bases = substitute([term, *bases], {axis.name: axis.low})
-    return call("where", call("step", symbol(axis.name) - axis.low), term, first) if ZERO in bases else term
 
 
 def positive_parts(output: Node, variables: Collection[str]) -> list[Node]:

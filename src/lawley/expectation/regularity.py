@@ -156,14 +156,16 @@ def _dependent(law: Law, scores: list[Node]) -> list[str]:
 
 
 def _relation(rows: np.ndarray) -> list[int]:
-    """The rows of the first linear relation among them, by elimination that keeps track of the combinations."""
+    """The rows that enter a linear relation among them, by elimination that keeps track of the combinations."""
     count, basis = rows.shape[1], []
+    involved: set[int] = set()
     for index, row in enumerate(rows):
         vector = np.array([*row, *(flint.arb(int(index == other)) for other in range(len(rows)))])
         for place, other in basis:
             vector = vector - other * (vector[place] / other[place])
         present = [place for place, entry in enumerate(vector) if not entry.contains(0)]
         if present[0] >= count:
-            return [place - count for place in present]
+            involved |= {place - count for place in present}
+            continue
         basis.append((max((p for p in present if p < count), key=lambda p: abs(float(vector[p]))), vector))
-    return []
+    return sorted(involved)

@@ -39,7 +39,16 @@ class Derivation:
     labels: tuple[tuple[str, ...], ...] = field(default=())
 
 
-class _Plain(StrPrinter):
+class _PositiveFirst:
+    """x - mu, not -mu + x."""
+
+    def _as_ordered_terms(self, expr: sympy.Expr, order: str | None = None) -> list[sympy.Expr]:
+        terms = expr.as_ordered_terms()
+        first = next((place for place, term in enumerate(terms) if not term.could_extract_minus_sign()), 0)
+        return [terms[first], *terms[:first], *terms[first + 1 :]]
+
+
+class _Plain(_PositiveFirst, StrPrinter):
     """Text that the parser reads back."""
 
     def _print_Pow(self, expr: sympy.Pow, rational: bool = False) -> str:
@@ -58,7 +67,7 @@ class _Plain(StrPrinter):
         return f"{name}({self._print(expr.args[1])})" if name else self._print_Function(expr)
 
 
-class _Latex(LatexPrinter):
+class _Latex(_PositiveFirst, LatexPrinter):
     def _print_polygamma(self, expr: sympy.polygamma, exp: str | None = None) -> str:
         order, argument = expr.args
         primes = "'" * int(order) if order in (0, 1, 2, 3) else f"^{{({self._print(order)})}}"
@@ -74,6 +83,10 @@ class _Latex(LatexPrinter):
     def _print_Mean(self, expr: sympy.Expr, exp: str | None = None) -> str:
         text = rf"\mathrm{{E}}_{{{self._print(expr.args[1])}}}\left[{self._print(expr.args[0])}\right]"
         return text if exp is None else f"{text}^{{{exp}}}"
+
+    def _print_loggamma(self, expr: sympy.Expr, exp: str | None = None) -> str:
+        text = rf"\log \Gamma\left({self._print(expr.args[0])}\right)"
+        return text if exp is None else rf"\left({text}\right)^{{{exp}}}"
 
     def _print_EulerGamma(self, expr: sympy.Expr) -> str:
         return r"\gamma_{E}"

@@ -27,6 +27,7 @@ from lawley.program.graph import INTEGRALS, ZERO, Node, symbol, walk
 from lawley.program.rewriting import scale_bessels
 from lawley.program.screen import Targets, natural_size
 from lawley.program.steps import Program
+from lawley.quadrature import extended
 
 __all__ = ["NO_SCALE", "TOLERANCE", "Evaluator", "Guard", "PointError"]
 
@@ -132,6 +133,8 @@ class Evaluator:
             left = self._in_blocks(lambda some: self._rounded(some, tolerance), columns, left, out)
         if interpolate and not early and len(left) >= many:
             left = self._by_series(columns, left, out)
+        if len(left) and self.numerical and extended.AVAILABLE:
+            left = self._in_blocks(lambda some: self._rounded.extended(some, tolerance), columns, left, out)
         if len(left) > FEW_DOUBLED and (program := self._doubled) is not None:
             left = self._in_blocks(lambda some: self._in_doubled(program, some, tolerance), columns, left, out)
         if len(left):

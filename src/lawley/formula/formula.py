@@ -22,9 +22,10 @@ from lawley.formula.domain import Domain, by_name, exact_value
 from lawley.formula.evaluator import NO_SCALE, Guard
 from lawley.formula.substitution import OFFSET, is_singular, limit, shifted, substituted
 from lawley.precision import LOCK
-from lawley.program.graph import Node, flatten, lift, restore, substitute
+from lawley.program.graph import ZERO, Node, flatten, lift, restore, substitute, walk
 from lawley.program.symbolic import to_sympy
 from lawley.program.translate import translate
+from lawley.special.table import Defined
 
 if TYPE_CHECKING:
     from lawley.verify.verdict import Verdict
@@ -83,7 +84,7 @@ class Formula:
 
     @property
     def closed_form(self) -> bool:
-        return not any(node.depth or OFFSET in node.symbols for node in self.reading)
+        return not any(node.depth or node.data == OFFSET or isinstance(node.op, Defined) for node in walk(self.reading))
 
     @property
     def ranges(self) -> Ranges:
@@ -147,10 +148,16 @@ class Formula:
             if not is_singular([*self.reading, *self.computing], exact, domain.ranges):
                 put = substitute(groups, {name.name: translate(value) for name, value in exact.items()})
                 result = self._unpack(put, layout)
+                # A guard with no symbols left is checked now, or `expr` would show a number that does not hold.
+                if due := tuple(guard for guard in result["guards"] if not (guard.zero.symbols or guard.zero.depth)):
+                    Formula(quantity, Domain({}), (), (ZERO,), guards=due, derivation=self.derivation)()
                 result["reading"] = tuple(tidy(result["reading"], domain.ranges))
                 return replace(self, quantity=quantity, domain=domain, derivation=self._then(f"Put {text}."), **result)
             result = self._unpack(shifted(groups, exact), layout)
             near = self._derived(quantity, f"Take the limit at {text}.", **result | {"domain": domain, "parts": ()})
+            near = replace(
+                near, derivation=replace(near.derivation, name=self.derivation.name, labels=self.derivation.labels)
+            )
             near(near.caller.generic[0])  # refuses if there is no limit, or the theory fails there
             closed = limit(self.reading, exact, domain.ranges)
             if closed is None:

@@ -14,6 +14,7 @@ from lawley.program.bound import is_smooth
 from lawley.program.graph import INTEGRALS, Node, symbol, walk
 from lawley.program.screen import Targets, screen
 from lawley.program.steps import Program
+from lawley.quadrature.extended import Extended
 from lawley.quadrature.integrate import integrate
 
 Attempt = tuple[list[Any], Any]  # the values then their natural sizes, and which points are certified
@@ -93,6 +94,15 @@ class Rounded:
         # Beside the integrals a bound costs little, and the forward one needs no building.
         tracked = Tracked()
         integrals = self._integrating.run(tracked, list(map(tracked.exact, columns)), integrate)
+        return self._with_integrals(columns, integrals, tolerance)
+
+    def extended(self, columns: Sequence[Any], tolerance: float) -> Attempt:
+        """With the integrals taken in long double."""
+        long = Extended()
+        integrals = self._integrating.run(long, list(map(long.exact, columns)), integrate)
+        return self._with_integrals(columns, list(map(long.rounded, integrals)), tolerance)
+
+    def _with_integrals(self, columns: Sequence[Any], integrals: list[Approx], tolerance: float) -> Attempt:
         values, good = self._by_forward_bound(columns, integrals, tolerance)
         if not np.all(good) and (attempt := self._by_reverse_bound(columns, integrals, tolerance)):
             good = good | attempt[1]

@@ -13,11 +13,11 @@ from lawley.errors import ModelError, ParseError
 LIMITS = {"params": 24, "known": 64, "support": 16, "symbols": 24}
 
 
-def names_of(table: Any, what: str, taken: Collection[str]) -> list[str]:
+def names_of(table: Any, what: str, taken: Collection[str], limit: int | None = None) -> list[str]:
     if not isinstance(table, Mapping):
         raise ModelError(f"`{what}` must map names to ranges, as in {{'a': '(0, oo)'}}, not {table!r:.60}.")
-    if len(table) > LIMITS[what]:
-        raise ParseError(f"`{what}` has {len(table)} names, and the limit is {LIMITS[what]}.")
+    if len(table) > (limit := limit or LIMITS[what]):
+        raise ParseError(f"`{what}` has {len(table)} names, and the limit is {limit}.")
     names = [str(name) for name in table]
     for name in names:
         language.check_name(name)
@@ -35,9 +35,11 @@ def declare(table: Mapping[Any, Any], what: str, taken: Collection[str], visible
     }
 
 
-def declare_support(table: Mapping[Any, Any], visible: Collection[str]) -> tuple[Ranges, sympy.Basic]:
+def declare_support(
+    table: Mapping[Any, Any], visible: Collection[str], limit: int | None = None
+) -> tuple[Ranges, sympy.Basic]:
     """The variables' ranges, each in terms of earlier variables only, and the inequalities that are left."""
-    names = names_of(table, "support", visible)
+    names = names_of(table, "support", visible, limit)
     if not names:
         raise ModelError("`support` must name a variable and its range, as in {'x': '(0, oo)'}.")
     ranges: Ranges = {}

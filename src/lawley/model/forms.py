@@ -12,6 +12,7 @@ from lawley.algebra.tidy import BUDGET, field_for
 from lawley.density import Density, Range
 from lawley.errors import ModelError
 from lawley.expectation.law import Law
+from lawley.program.graph import walk
 from lawley.program.symbolic import to_sympy
 from lawley.program.translate import translate
 
@@ -83,6 +84,27 @@ def from_hazard(hazard: sympy.Expr, density: Density) -> Density:
     return replace(density, logpdf=_log(hazard) - cumulative)
 
 
+def _standardized(kernel: sympy.Expr, law: Law) -> sympy.Expr | None:
+    """The log mass as an integral in t = (x - centre)/width, if that stops its ends and kinks from moving."""
+    ((x, extent),) = law.density.variables.items()
+    signed, t = _signed(law.density), sympy.Dummy("t", real=True)
+    back = {stand_in: name for name, stand_in in signed.items()}
+    marks = [mark.xreplace(signed) for mark in to_sympy(law.whole.measures[0].args[2:12])]
+    marks = [sympy.expand(mark) for mark in marks if not mark.has(sympy.oo, -sympy.oo)]
+    for centre, width in [(a, sympy.S.One) for a in marks] + [(a, b - a) for a in marks for b in marks]:
+        if width.is_positive:
+            ends = [
+                end if end.is_infinite else sympy.cancel((end.xreplace(signed) - centre) / width)
+                for end in (extent.low, extent.high)
+            ]
+            weight = sympy.exp(kernel.xreplace(signed | {x: centre + width * t}), evaluate=False)
+            logmass = _log(sympy.Integral(weight, (t, *ends)).xreplace(back)) + sympy.log(width.xreplace(back))
+            measures = [node for node in walk([translate(logmass)]) if node.op == "measure"]
+            if all(part.symbols.isdisjoint(law.params) for measure in measures for part in measure.args[1:]):
+                return logmass
+    return None
+
+
 def normalized(density: Density) -> Density:
     """With the log of its mass taken off: exactly where that can be found, else as an integral or sum."""
     law = Law(density)
@@ -94,6 +116,8 @@ def normalized(density: Density) -> Density:
     if not (others or extent.integer) and density.constraint is sympy.true:
         if mass := integral(weight, density, x, extent.low, extent.high):
             return replace(density, logpdf=kernel - _log(mass))
+        if not law.is_smooth and (standard := _standardized(kernel, law)) is not None:
+            return replace(density, logpdf=kernel - standard)
     bound = {x: sympy.Dummy(x.name) for x in density.variables}
     mass = sympy.exp(kernel.xreplace(bound), evaluate=False)
     if density.constraint is not sympy.true:

@@ -8,7 +8,7 @@ from lawley.formula.domain import point_text
 from lawley.precision import working_precision
 from lawley.program.arithmetic import Balls, Tracked
 from lawley.program.graph import NAN, ZERO, call, product
-from lawley.quadrature.integrate import approximate
+from lawley.quadrature.integrate import approximate, estimate
 from lawley.quadrature.points import support_points
 
 TOLERANCE = 1e-9
@@ -38,6 +38,10 @@ def _refuse(law: Law, point: dict, value: float, error: float, diverged: bool) -
     samples, _ = support_points(law.whole.measures, inside, {k: np.array([v]) for k, v in point.items()}, 64)
     with working_precision(160):
         bad = np.isnan(approximate([law.logpdf], samples, Balls(40))[0][0])
+    if bad.any() and law.logpdf.depth and not np.isnan(estimate([law.kernel], samples)).any():
+        raise ModelError(
+            f"The density cannot be normalized{place}: its integral is infinite, or could not be computed."
+        )
     if bad.any():
         where = point_text({name: column[bad][0] for name, column in samples.items()})
         raise ModelError(f"The density is negative or undefined at {where}. Check it, its support and the ranges.")
@@ -47,7 +51,7 @@ def _refuse(law: Law, point: dict, value: float, error: float, diverged: bool) -
     if abs(value) > 2 * error or value == -np.inf:
         digits = int(np.clip(6 - np.log10(abs(value)), 6, 12)) if np.isfinite(value) else 6
         raise ModelError(
-            f"The density {verb} to {np.exp(min(value, 700)):.{digits}g}, not 1,{place}. Check its constant, its "
+            f"The density {verb} to {np.exp(min(value, 700)):.{digits}g}, not 1{place and ','}{place}. Check its constant, its "
             "support and the ranges, or pass normalize=True."
         )
     raise ConvergenceError(

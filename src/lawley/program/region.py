@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from lawley.errors import ModelError
-from lawley.program.graph import INFINITY, NAN, Node, call, product, terms_of, total
+from lawley.program.graph import INFINITY, NAN, ZERO, Node, call, product, substitute, symbol, terms_of, total, walk
 from lawley.program.integrals import Binding, logmass, mean, measure, size
-from lawley.program.roots import MOST_ROOTS, UnsolvedError, centres, roots, switches
+from lawley.program.roots import MOST_ROOTS, UnsolvedError, landmarks, mixtures, roots, switches
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,21 @@ def _edges(conditions: Sequence[Node], name: str) -> list[Node]:
         ) from None
 
 
+def exact_at_least(logweight: Node, axes: Sequence[Axis]) -> Node:
+    """With each integer's least value as a piece of its own, in the terms where it gives 0^b or 0 log 0."""
+
+    def split(term: Node, axis: Axis) -> Node:
+        bases = [n.args[0] for n in walk([term]) if n.op in ("pow", "log") and axis.name in n.args[0].symbols]
+        first, *bases = substitute([term, *bases], {axis.name: axis.low})
+        return call("where", call("step", symbol(axis.name) - axis.low), term, first) if ZERO in bases else term
+
+    for axis in axes:
+        terms = terms_of(logweight) if axis.integer and axis.low.op == "number" else []
+        if (pieces := [split(term, axis) for term in terms]) != terms:
+            logweight = total(pieces)
+    return logweight
+
+
 class Region:
     """The weight exp(logweight) on the axes, where all the conditions hold. `kinked` are the integrands to come."""
 
@@ -65,9 +80,11 @@ class Region:
             ends = [end for end in (axis.low, axis.high, *breaks) if end not in (INFINITY, -INFINITY)]
             # An inner integral has a kink wherever two of its breakpoints meet.
             crossings += [a - b for a, b in combinations(dict.fromkeys(ends), 2)]
-            peaks = _solved(centres(weight, name), name) if regular and not axis.integer else []
-            peaks = [peak for peak in peaks if peak.symbols.isdisjoint(other.name for other in axes)]
-            breaks = list(dict.fromkeys(breaks + (peaks if 1 < len(peaks) <= MOST_ROOTS else [])))
+            bumps = [*mixtures(weight, name), *kinked] if regular else []
+            peaks = _solved([mark for bump in bumps for mark in landmarks(bump, name)], name)
+            breaks = list(
+                dict.fromkeys(breaks + [peak for peak in peaks if peak.symbols.isdisjoint(inner)][:MOST_ROOTS])
+            )
             binding = Binding(name, axis.integer, regular)
             self.measures.insert(0, measure(binding, weight, product(own), axis.low, axis.high, breaks))
             terms = [term for term in terms if name not in term.symbols] + [logmass(self.measures[0])]

@@ -98,7 +98,27 @@ def switches(nodes: list[Node], name: str) -> list[Node]:
     return list(dict.fromkeys(-node if node.op == "neg" else node for node in found))
 
 
-def centres(node: Node, name: str) -> list[Node]:
-    """The expressions in the variable that are squared, near whose roots a mixture has its peaks."""
-    below = walk([node], lambda node: name not in node.symbols or node.op == "measure")
-    return [n.args[0] for n in below if n.op == "mul" and n.args[0] is n.args[1] and name in n.symbols]
+def landmarks(node: Node, name: str) -> list[Node]:
+    """Expressions in the variable near whose roots the node may have a peak: what is squared or exponentiated."""
+
+    def outside(node: Node) -> bool:
+        return name not in node.symbols or node.op == "measure"
+
+    def is_polynomial(node: Node) -> bool:
+        return node.op in ("add", "sub", "mul", "neg") or (node.op == "div" and name not in node.args[1].symbols)
+
+    curved = [n for n in walk([node], lambda n: outside(n) or not is_polynomial(n)) if not is_polynomial(n)]
+    below = [n for n in walk(curved, outside) if name in n.symbols]
+    squared = [n.args[0] for n in below if n.op == "mul" and n.args[0] is n.args[1]]
+    return squared + [n.args[0] for n in below if n.op in ("exp", "cosh")]
+
+
+def mixtures(logweight: Node, name: str) -> list[Node]:
+    """The sums of several bumps whose logs are terms of a log weight. One bump may hide another from a search."""
+    logs = [
+        n for n in walk([logweight], lambda n: name not in n.symbols or n.op in ("log", "measure")) if n.op == "log"
+    ]
+    sums = [
+        n for n in walk(logs, lambda n: name not in n.symbols or n.op not in ("log", "mul", "div")) if n.op == "add"
+    ]
+    return [n for n in sums if sum(bool(landmarks(term, name)) for term in terms_of(n)) > 1]

@@ -67,6 +67,12 @@ class _Writer:
             return sympy.Piecewise(
                 (self.write(node.args[1]), self._truth(node.args[0])), (self.write(node.args[2]), True)
             )
+        if (
+            op == "sub"
+            and node.args[0].op == node.args[1].op == "step"
+            and -node.args[0].args[0] is node.args[1].args[0]
+        ):
+            return sympy.sign(self.write(node.args[0].args[0]), evaluate=False)
         if op not in ("add", "sub", "mul", "div", "neg"):
             return function(op).symbolic(*map(self.write, node.args))
         if self.sizes[node] > LARGEST_TIDIED:
@@ -81,7 +87,7 @@ class _Writer:
         return sympy.Mul(*self._factors(node, 1, top=True))
 
     def _terms(self, node: Node, sign: int, top: bool = False) -> list[sympy.Expr]:
-        if node.op in ("add", "sub") and (top or node not in self._named):
+        if node.op in ("add", "sub") and (top or (node not in self._named and node.args[0].op != "step")):
             return self._terms(node.args[0], sign) + self._terms(node.args[1], sign if node.op == "add" else -sign)
         return [self.write(node) if sign > 0 else -self.write(node)]
 

@@ -8,7 +8,7 @@ import sympy
 
 from lawley.errors import ModelError
 from lawley.program.graph import INFINITY, NAN, ONE, ZERO, Node, call, number, product, symbol, total
-from lawley.program.region import Axis, Region
+from lawley.program.region import Axis, Region, exact_at_least
 from lawley.special.table import TABLE
 
 _CONSTANTS = {
@@ -222,4 +222,4 @@ class _Translator:
         if isinstance(integrand, sympy.Piecewise) and len(integrand.args) == 2 and integrand.args[1] == (0, True):
             integrand, condition = integrand.args[0]
             conditions = [inner.node(part) for part in sympy.And.make_args(condition)]
-        return Region(axes[::-1], inner.log(integrand), conditions).logmass
+        return Region(axes[::-1], exact_at_least(inner.log(integrand), axes), conditions).logmass

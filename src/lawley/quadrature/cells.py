@@ -10,6 +10,7 @@ import numpy as np
 
 from lawley.program.arithmetic import Bounded
 from lawley.program.graph import ONE
+from lawley.program.steps import Program
 from lawley.quadrature.rows import Column, Rows, as_floats, stack
 
 FAR = 1e3
@@ -57,12 +58,15 @@ class Cells:
             x, log_slope = _choose(arithmetic, both, ((low + high * distance) / whole, slope), (x, log_slope))
         return x, log_slope
 
-    def evaluate(self, v: Any, *, integrands: bool) -> tuple[Any, list[Any]]:
-        """The log weight with respect to v and, if asked, the integrands."""
+    def evaluate(self, x: Any, program: Program) -> tuple[Any, list[Any]]:
+        """The log weight at x, and the program's other outputs."""
+        logweight, *others = self.rows.run(program, x)
+        return logweight + self.taper(self, x) if self.taper else logweight, others
+
+    def logweight(self, v: Any) -> Any:
+        """The log weight with respect to v."""
         x, log_slope = self.place(v)
-        integration = self.rows.integration
-        logweight, *others = self.rows.run(integration.everything if integrands else integration.weight, x)
-        return logweight + (log_slope + self.taper(self, x) if self.taper else log_slope), others
+        return self.evaluate(x, self.rows.integration.weight)[0] + log_slope
 
 
 def _choose(arithmetic: Bounded, mask: np.ndarray, then: tuple, otherwise: tuple) -> tuple:

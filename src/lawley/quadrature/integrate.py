@@ -9,6 +9,7 @@ from lawley.program.arithmetic import FLOATS, Bounded, Tracked
 from lawley.program.graph import Node, symbol
 from lawley.program.steps import Integration, Program
 from lawley.quadrature.cells import split
+from lawley.quadrature.cuts import refined
 from lawley.quadrature.rows import Partial, Rows, as_floats, stack
 from lawley.quadrature.sums import sum_rows
 from lawley.quadrature.trapezoid import integrate_cells
@@ -25,16 +26,23 @@ def rows_of(integration: Integration, arithmetic: Bounded, inputs: Sequence[Any]
     return Rows(integration, arithmetic, columns, integrate), shape
 
 
+def _rows_at_once(rows: Rows) -> int:
+    return max(1, min(MOST_ROWS, MOST_TERMS // (1 + len(rows.integration.integrands))))
+
+
 def _integrate_rows(rows: Rows) -> Partial:
     if rows.integration.integer:
         return sum_rows(rows)
     result = Partial.empty(rows)
     cells, owner = split(rows)
     if len(cells):
-        parts, _ = integrate_cells(cells)
-        turn = np.arange(len(owner)) - np.searchsorted(owner, owner)
-        for place in range(turn.max() + 1):
-            result.add(owner[turn == place], parts[turn == place], rows.arithmetic)
+        cells, owner, bulk = refined(cells, owner)
+        turn, chunk = np.arange(len(owner)) - np.searchsorted(owner, owner), 4 * _rows_at_once(rows)
+        for start in range(0, len(cells), chunk):
+            some = slice(start, start + chunk)
+            parts = integrate_cells(cells[some], bulk[some])
+            for place in np.unique(turn[some]):
+                result.add(owner[some][turn[some] == place], parts[turn[some] == place], rows.arithmetic)
     return result
 
 
@@ -44,7 +52,7 @@ def integrate(integration: Integration, arithmetic: Bounded, inputs: list[Any]) 
     result = Partial.empty(rows)
     (usable,) = np.nonzero(~np.isnan(as_floats(rows.inputs[0])).all(axis=(0, 2)) if inputs else np.ones(1))
     result.peak[:] = np.nan
-    chunk = max(1, min(MOST_ROWS, MOST_TERMS // len(result.sums)))
+    chunk = _rows_at_once(rows)
     for start in range(0, len(usable), chunk):
         index = usable[start : start + chunk]
         result.peak[index] = -np.inf

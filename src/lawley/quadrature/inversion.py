@@ -73,7 +73,7 @@ class Intervals:
     def density(self, piece: np.ndarray, t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         arithmetic = self._cells.rows.arithmetic
         v, log_slope = stretch(arithmetic, self._bulk[piece], t * self._direction[piece, None])
-        logweight, _ = self._cells[piece].evaluate(v, integrands=False)
+        logweight = self._cells[piece].logweight(v)
         (logs,), (errors,) = stack(arithmetic, [logweight + log_slope], t.shape)
         return as_floats(logs), errors
 

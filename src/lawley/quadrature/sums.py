@@ -4,16 +4,20 @@ A long sum is split by a smooth taper into the terms near its ends and a middle 
 summation formula the middle's sum equals its integral, to within exp(-2 pi^2 s^2) for a taper of width s.
 """
 
+from collections.abc import Iterator
 from fractions import Fraction
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from lawley.program.graph import ONE
 from lawley.quadrature.cells import Cells
+from lawley.quadrature.locate import locate
 from lawley.quadrature.rows import Partial, Rows, as_floats, stack
 from lawley.quadrature.trapezoid import integrate_cells
 
+FIRST_TERMS = 32
 LONGEST_DIRECT = 4096
 _PROBES = np.unique(np.floor(1.35 ** np.arange(0, 110)) - 1)
 
@@ -67,7 +71,7 @@ def _directly(rows: Rows, first: np.ndarray, direction: int, count: np.ndarray) 
         needed = np.minimum(count, 2 + 1.4 * (_PROBES * counts).max(axis=1))
     long = needed > LONGEST_DIRECT
     (active,), start = np.nonzero(~long & (count > 0)), 0
-    stop = int(max(needed[active].max(initial=0), 32))
+    stop = int(max(needed[active].max(initial=0), FIRST_TERMS))
     while len(active):
         offsets = np.arange(start, min(stop, count[active].max()))
         x, mask = first[active, None] + direction * offsets, offsets < count[active, None]
@@ -106,7 +110,8 @@ def _smoothly(rows: Rows, first: np.ndarray, direction: int, count: np.ndarray) 
     last = first + direction * (count - 1)
     ends = np.sort([first + direction * margin, last - direction * margin], axis=0)[..., None]
     cells = Cells(rows, (arithmetic.split(exact(ends))[0], np.zeros(ends.shape)), taper)
-    result, bulk = integrate_cells(cells)
+    bulk = locate(cells)
+    result = integrate_cells(cells, bulk)
     x, log_slope = (
         as_floats(stack(arithmetic, [part], (len(rows), 1))[0]) for part in cells.place(exact(bulk.centre[:, None]))
     )
@@ -129,9 +134,19 @@ def runs(rows: Rows) -> list[tuple[np.ndarray, int, np.ndarray]]:
     return [(start, 1, high - start + 1), (start - 1, -1, start - low)]
 
 
+def _smooth_runs(rows: Rows) -> Iterator[tuple[np.ndarray, int, np.ndarray]]:
+    """The runs, started afresh at each break that their first terms do not reach."""
+    breaks = as_floats(stack(rows.arithmetic, rows.run(rows.integration.ends), (len(rows), 1))[0])[2:, :, 0]
+    for first, direction, count in runs(rows):
+        offsets = np.ceil(direction * (breaks - first))
+        offsets = np.where((offsets > FIRST_TERMS - 8) & (offsets < count), offsets, count)
+        for start, stop in pairwise([np.zeros(len(rows)), *np.sort(offsets, axis=0), count]):
+            yield first + direction * start, direction, np.where(start < stop, stop - start, 0)
+
+
 def sum_rows(rows: Rows) -> Partial:
     result = Partial.empty(rows)
-    for first, direction, count in runs(rows):
+    for first, direction, count in _smooth_runs(rows):
         (index,) = np.nonzero(count > 0)
         if not len(index):
             continue

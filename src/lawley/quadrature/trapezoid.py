@@ -10,12 +10,13 @@ import numpy as np
 
 from lawley.program.arithmetic import Bounded
 from lawley.quadrature.cells import Cells
-from lawley.quadrature.locate import Bulk, locate
+from lawley.quadrature.locate import Bulk
 from lawley.quadrature.rows import Partial, Terms, as_floats
 
 COARSE = 0.5
 REACHES = (6, 22, 40)
 MOST_NODES = 2**14
+MOST_TERMS = 2**23  # in one pass, which bounds the memory
 
 
 def stretch(arithmetic: Bounded, bulk: Bulk, t: np.ndarray) -> tuple[Any, Any]:
@@ -28,9 +29,10 @@ def stretch(arithmetic: Bounded, bulk: Bulk, t: np.ndarray) -> tuple[Any, Any]:
 
 
 def terms_at(cells: Cells, bulk: Bulk, t: np.ndarray) -> Terms:
-    v, log_slope = stretch(cells.rows.arithmetic, bulk, t)
-    logweight, integrands = cells.evaluate(v, integrands=True)
-    return cells.rows.terms(logweight + log_slope, integrands, bulk.peak + np.log(bulk.width), len(t))
+    v, stretching = stretch(cells.rows.arithmetic, bulk, t)
+    x, log_slope = cells.place(v)
+    logweight, integrands = cells.evaluate(x, cells.rows.integration.everything)
+    return cells.rows.terms(logweight + (log_slope + stretching), integrands, bulk.peak + np.log(bulk.width), len(t))
 
 
 def extent(cells: Cells, bulk: Bulk) -> tuple[float, float]:
@@ -46,11 +48,11 @@ def extent(cells: Cells, bulk: Bulk) -> tuple[float, float]:
     return t[places[0]] - COARSE, t[places[-1]] + COARSE
 
 
-def integrate_cells(cells: Cells) -> tuple[Partial, Bulk]:
-    result, bulk = Partial.empty(cells.rows), locate(cells)
+def integrate_cells(cells: Cells, bulk: Bulk) -> Partial:
+    result = Partial.empty(cells.rows)
     (active,) = np.nonzero(bulk.peak > -np.inf)
     if not len(active):
-        return result, bulk
+        return result
     arithmetic = cells.rows.arithmetic
     accurate = np.array([True, *cells.rows.integration.accurate])
     start, stop = extent(cells[active], bulk[active])
@@ -69,8 +71,9 @@ def integrate_cells(cells: Cells) -> tuple[Partial, Bulk]:
         result.errors[:, active] = change + rounding + missing + summation
         arithmetic.diverged |= bool(np.any((missing > 0.05 * sizes) & (missing < np.inf) & (sizes > 1e3 * rounding)))
         going = (change > 2.0**-arithmetic.bits * sizes + rounding + missing)[accurate].any(axis=0)
-        if not going.any() or (stop - start) / step > min(MOST_NODES, 2 ** (arithmetic.bits // 2)):
-            return result, bulk
+        nodes = (stop - start) / step
+        if not going.any() or nodes > min(MOST_NODES, 2 ** (arithmetic.bits // 2), MOST_TERMS / sums[:, going].size):
+            return result
         active, previous, rounding, sizes = active[going], sums[:, going], rounding[:, going], sizes[:, going]
         terms = terms_at(cells[active], bulk[active], np.arange(start + step / 2, stop, step))
         step /= 2
