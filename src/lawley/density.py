@@ -89,7 +89,7 @@ class Quantity:
     | "score", "observed_information", "information", "bias" | none |
     | "cumulant" | a tuple of parameters for each derivative |
     | "bartlett", "efficient_information" | the interest parameters |
-    | "expression" | a SymPy expression or matrix; no density |
+    | "expression" | a SymPy expression or matrix; a density only if it is that log density |
     | "subs" | a Quantity, and a mapping from symbols to expressions |
     | "entries" | a Quantity, and a NumPy index into its value |
     | "inverse", "transpose" | a Quantity |
