@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property
 from math import ceil, log2
@@ -14,6 +15,7 @@ import sympy
 from lawley.errors import DomainError, LawleyError
 from lawley.formula.domain import as_array, exact_value, point_text
 from lawley.formula.evaluator import Evaluator, PointError
+from lawley.formula.single import Single, compile_single
 from lawley.formula.substitution import OFFSET
 from lawley.precision import LOCK, working_precision
 from lawley.program.arithmetic import Balls
@@ -26,12 +28,15 @@ if TYPE_CHECKING:
     from lawley.formula.formula import Formula
 
 MOST_DIGITS = 2000
+WARM = 20  # calls at single points, after which it pays to compile a function for them
 
 
 class Caller:
     def __init__(self, formula: Formula) -> None:
         self._formula, self.domain, self.shape = formula, formula.domain, formula.shape
         self._idle: dict[str, bool] = {}
+        self._single: dict[tuple[str, ...], Single | None] = {}
+        self._calls: Counter[tuple[str, ...]] = Counter()
 
     @cached_property
     def inputs(self) -> list[str]:
@@ -100,6 +105,9 @@ class Caller:
         return (values if len(values) == count else np.repeat(values, count, axis=0)).reshape(shape + self.shape)
 
     def floats(self, values: Mapping[str, Any]) -> Any:
+        names = tuple(values)
+        if (single := self._single.get(names)) and (quick := single(*values.values())) is not None:
+            return quick
         arrays = {name: as_array(name, value) for name, value in values.items()}
         try:
             np.broadcast_shapes(*(array.shape for array in arrays.values()))
@@ -107,7 +115,13 @@ class Caller:
             shapes = ", ".join(f"{name} {array.shape}" for name, array in arrays.items())
             raise DomainError(f"The arrays' shapes do not broadcast together: {shapes}.") from None
         self.domain.check(arrays)
-        result = self._floats(arrays | self._fillers(arrays))
+        fillers = self._fillers(arrays)
+        result = self._floats(arrays | fillers)
+        if result.shape == self.shape and names not in self._single:
+            self._calls[names] += 1
+            if self._calls[names] >= WARM:
+                fixed = {name: float(value) for name, value in fillers.items()} | {OFFSET: 0.0}
+                self._single[names] = compile_single(self.evaluator, self.domain, names, fixed, self.shape)
         return result if result.ndim else float(result)
 
     def digits(self, digits: int, values: Mapping[str, Any]) -> Any:

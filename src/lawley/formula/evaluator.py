@@ -81,31 +81,31 @@ class Evaluator:
         return targets.like(scale_bessels(targets.nodes))
 
     @cached_property
-    def _direct(self) -> Targets:
+    def direct(self) -> Targets:
         return replace(self.targets, regular=())
 
     @cached_property
     def _rounded(self) -> Rounded:
-        return Rounded(self._symbols, self._direct)
+        return Rounded(self._symbols, self.direct)
 
     @cached_property
     def _doubled(self) -> Program | None:
-        return Program(self._direct.nodes, self._symbols) if can_double(self._direct.nodes) else None
+        return Program(self.direct.nodes, self._symbols) if can_double(self.direct.nodes) else None
 
     @cached_property
     def _used(self) -> list[bool]:
-        names = frozenset().union(*(node.symbols for node in self._direct.nodes))
+        names = frozenset().union(*(node.symbols for node in self.direct.nodes))
         return [node.data in names for node in self._symbols]
 
     @cached_property
     def _length(self) -> int:
-        return len(walk(self._direct.nodes))
+        return len(walk(self.direct.nodes))
 
     @cached_property
     def _kinked(self) -> frozenset[str]:
         """The symbols in which the values may not be analytic."""
         found: set[str] = set()
-        for node in walk([*self._direct.values], lambda node: node.op in INTEGRALS):
+        for node in walk([*self.direct.values], lambda node: node.op in INTEGRALS):
             if node.op in ("step", "floor", "abs", "greater"):
                 found |= node.symbols
         return frozenset(found)
@@ -156,7 +156,7 @@ class Evaluator:
 
     def _in_doubled(self, program: Program, columns: Columns, tolerance: float) -> Attempt:
         results = program.run(DOUBLED, [DOUBLED.exact(column) for column in columns])
-        return judge(self._direct, [part.hi for part in results], [part.rad for part in results], 0.99 * tolerance)
+        return judge(self.direct, [part.hi for part in results], [part.rad for part in results], 0.99 * tolerance)
 
     def _by_series(self, columns: Columns, left: np.ndarray, out: np.ndarray) -> np.ndarray:
         given = _some(columns, left)

@@ -12,6 +12,7 @@ from lawley.formula.precise import GUARD_TOLERANCE
 from lawley.program.arithmetic import Approx, Tracked
 from lawley.program.bound import is_smooth
 from lawley.program.graph import INTEGRALS, Node, symbol, walk
+from lawley.program.rewriting import fold_constants
 from lawley.program.screen import Targets, screen
 from lawley.program.steps import Program
 from lawley.quadrature.extended import Extended
@@ -36,6 +37,8 @@ def judge(targets: Targets, values: Sequence[Any], errors: Sequence[Any], tolera
 class Rounded:
     def __init__(self, symbols: Sequence[Node], targets: Targets) -> None:
         self._symbols, self._targets = list(symbols), targets
+        if not any(node.depth for node in targets.nodes):
+            self._targets = targets.like(fold_constants(targets.nodes))
         below = walk(targets.nodes, lambda node: node.op in INTEGRALS)
         self._integrals = [node for node in below if node.op in INTEGRALS]
 

@@ -74,7 +74,7 @@ def _hoisted(outputs: Sequence[Node], bound: frozenset[str]) -> list[Node]:
     return [node for node in dict.fromkeys(found) if node.op != "number"]
 
 
-def _is_fused(node: Node) -> bool:
+def is_fused(node: Node) -> bool:
     return node.op == "polygamma" and node.args[0].op == "number" and node.args[0].data in range(HIGHEST_ORDER + 1)
 
 
@@ -90,7 +90,7 @@ class Program:
             order = walk(roots, lambda node: node in given or node.op in INTEGRALS)
             groups.clear()
             for node in order:
-                if node not in given and (node.op in INTEGRALS or _is_fused(node)):
+                if node not in given and (node.op in INTEGRALS or is_fused(node)):
                     groups[self._group(node)].append(node)
             stale = [
                 key
@@ -130,7 +130,7 @@ class Program:
             if node.op in INTEGRALS:
                 integration = integrations[self._group(node)]
                 plan.append(("integrals", integration, integration.inputs, integration.results))
-            elif _is_fused(node):
+            elif is_fused(node):
                 members = groups[self._group(node)]
                 plan.append(("polygammas", [member.args[0].data for member in members], node.args[1:], members))
             else:

@@ -140,3 +140,8 @@ def wide_floor(x: Wide) -> Wide:
 
 def wide_where(condition: Wide, then: Wide, otherwise: Wide) -> Wide:
     return choose(condition.hi > 0.5, then, choose(condition.hi < 0.5, otherwise, wide_nan()))
+
+
+def wide_between(better: Wide, worse: Wide) -> Wide:
+    """The better of two estimates, with their difference for its error."""
+    return widen(better, magnitude(better - worse))
