@@ -2,6 +2,7 @@
 
 import multiprocessing
 import time
+from itertools import pairwise
 
 import sympy
 
@@ -10,9 +11,7 @@ import lawley as lw
 REAL, POSITIVE = "(-oo, oo)", "(0, oo)"
 PATIENCE = 20  # CPU seconds for SymPy
 X = [f"x{i}" for i in range(20)]
-CHAIN = " + ".join(f"{x} - exp({x})" for x in X) + "".join(
-    f" - ({a} - {b})**2/2" for a, b in zip(X, X[1:], strict=False)
-)
+CHAIN = " + ".join(f"{x} - exp({x})" for x in X) + "".join(f" - ({a} - {b})**2/2" for a, b in pairwise(X))
 LOGITS = f"{' + '.join(X)} - 21*log(1 + {' + '.join(f'exp({x})' for x in X)})"
 THREE = "x + y + z - exp(x) - exp(y) - exp(z) - (x - y)**2/2 - (y - x*z)**2"
 

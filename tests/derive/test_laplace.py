@@ -172,6 +172,15 @@ def test_a_given_mode_is_used_and_checked():
         lw.laplace("x/10 - (x^2 - 1)^2", {"x": REAL}, mode=-1)
 
 
+def test_modes_of_circular_functions_are_recognised():
+    result = lw.laplace("log(sin(x)) + 3*log(cos(x))", {"x": "(0, pi/2)"})  # a beta function
+    half = sympy.S.Half
+    assert result.mode.expr[0] == sympy.pi / 6
+    assert exact(result) == gamma_series([(half, half, 1), (3 * half, half, 1), (2, 1, -1)], 2)
+    bessel = lw.laplace("k*cos(x - m)", {"x": "(m - pi, m + pi)"}, params={"k": POSITIVE, "m": REAL})
+    assert [str(f) for f in (bessel.mode, *bessel.corrections)] == ["[m]", "1/(8*k)", "9/(128*k^2)"]
+
+
 def test_closed_form_on_part_of_the_range():
     result = lw.laplace("a*x - exp(x)", {"x": REAL}, params={"a": REAL})
     assert result.mode.expr[0] == sympy.log(sympy.Symbol("a"))
@@ -212,9 +221,9 @@ def test_float_tensors_against_the_textbook_contraction(seed):
 
 def test_printing():
     result = lw.laplace("a*log(x) - x", {"x": POSITIVE}, params={"a": REAL})
-    assert {"mode: x = a", "c1 = 1/(12*a)", "for a > 0"} <= set(repr(result).splitlines())
-    assert r"c_{2} = \frac{1}{288 a^{2}}" in result._repr_markdown_()
-    assert "mode: xhat = -0.5671432904" in repr(lw.laplace("-x^2/2 - exp(x)", {"x": REAL}))
+    assert {"mode      x = a", "c1        1/(12*a)", "for       a > 0"} <= set(repr(result).splitlines())
+    assert r"\frac{1}{288 a^{2}}" in result._repr_latex_()
+    assert "x = xhat = -0.5671432904" in repr(lw.laplace("-x^2/2 - exp(x)", {"x": REAL}))
     with pytest.raises(lw.ConvergenceError, match="laplace"):
         result.corrections[0].verify()
 
@@ -225,7 +234,7 @@ def run(*arguments):
 
 def test_command():
     text = run("-x + log(x)", "--support", "x=(0,oo)", "--order", "3", "--at", "n=10")
-    assert text.exit_code == 0 and "c3 = -139/51840" in text.stdout
+    assert text.exit_code == 0 and "-139/51840" in text.stdout
     data = json.loads(run("-cosh(x)", "--support", "x=(-oo,oo)", "--at", "n=1000", "--format", "json").stdout)
     assert [c["expression"] for c in data["corrections"]] == ["-1/8", "9/128"]
     expected = 2 * mpmath.besselk(0, 1000)

@@ -1,5 +1,7 @@
 """Laplace's method is refused wherever one of its conditions fails, and only there."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
@@ -139,3 +141,27 @@ def test_a_nearly_equal_peak_holds_back_the_approximation(h, support):
 def test_bad_input(arguments, error, message):
     with pytest.raises(error, match=message):
         expand(**arguments)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_mirrored_peaks_are_never_taken_for_one(seed):
+    """h is even, and higher at some point than at the origin, so its modes come in pairs."""
+    generator = np.random.default_rng(seed)
+    names = [f"x{i}" for i in range(2 + seed % 5)]
+    forms = [
+        " + ".join(f"({c})*{x}" for c, x in zip(row, names, strict=True))
+        for row in generator.integers(-3, 4, (len(names), len(names))) + 20 * np.eye(len(names), dtype=int)
+    ]
+    h = f"-(({forms[0]})^2 - {10 ** (seed % 4)})^2 - " + " - ".join(f"cosh({form})" for form in forms[1:])
+    with pytest.raises(lw.NonRegularError, match="several modes"):
+        expand(h, dict.fromkeys(names, REAL))
+
+
+@pytest.mark.parametrize(("shift", "sign"), [(0, "-"), (3, "+")])
+def test_twin_peaks_among_a_million_lower_ones(shift, sign):
+    """Twenty coupled double wells, which are highest when all agree or all alternate."""
+    names = [f"x{i}" for i in range(20)]
+    moved = [f"({x} - {shift})" for x in names]
+    h = "".join(f"-({x}^2 - 1)^2" for x in moved) + "".join(f"-({a} {sign} {b})^2" for a, b in pairwise(moved))
+    with pytest.raises(lw.NonRegularError, match="several modes"):
+        expand(h, dict.fromkeys(names, REAL), order=0)

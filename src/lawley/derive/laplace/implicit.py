@@ -33,11 +33,15 @@ class Finding(Defined):
     orders: tuple[int, ...]
 
     def __new__(cls, survey: Survey, what: int | str, orders: tuple[int, ...]) -> Finding:
-        digest = sha256(repr(survey.problem).encode()).hexdigest()[:24]
-        self = super().__new__(cls, f"laplace {what} {orders} {digest}")
+        digest = sha256(repr((survey.problem, what, orders)).encode()).hexdigest()[:24]
+        name = what if isinstance(what, str) else survey.problem.mode_names[what]
+        name += "".join(f"_{used}" * order for used, order in zip(survey.problem.used, orders[1:], strict=False))
+        self = super().__new__(cls, f"{name} (Laplace's method, problem {digest})")
         self.survey, self.what, self.orders = survey, what, orders
         ball = partial(balls.partial, self._value, orders) if any(orders) else self._value
-        self.row = Function(self._symbolic, ball, tuple(partial(self._slope, place) for place in range(len(orders))))
+        self.row = Function(
+            partial(_symbolic, name), ball, tuple(partial(self._slope, place) for place in range(len(orders)))
+        )
         return self
 
     def __reduce__(self) -> tuple:
@@ -68,11 +72,9 @@ class Finding(Defined):
         orders = tuple(order + (index == place) for index, order in enumerate(self.orders))
         return f(Finding(self.survey, self.what, orders), *arguments)
 
-    def _symbolic(self, one: sympy.Expr, *arguments: sympy.Expr) -> sympy.Expr:
-        problem = self.survey.problem
-        name = self.what if isinstance(self.what, str) else problem.mode_names[self.what]
-        name += "".join(f"_{used}" * order for used, order in zip(problem.used, self.orders[1:], strict=False))
-        return sympy.Function(name)(*arguments) if arguments else sympy.Symbol(name)
+
+def _symbolic(name: str, one: sympy.Expr, *arguments: sympy.Expr) -> sympy.Expr:
+    return sympy.Function(name)(*arguments) if arguments else sympy.Symbol(name)
 
 
 @lru_cache(16)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
+from itertools import product
 
 import numpy as np
 import sympy
@@ -21,7 +22,7 @@ from lawley.derive.laplace.problem import is_undefined
 from lawley.derive.laplace.survey import Survey, Values
 from lawley.errors import LawleyError
 from lawley.precision import working_precision
-from lawley.program.graph import ONE, Node, call, number, substitute, symbol, walk
+from lawley.program.graph import ONE, ZERO, Node, call, substitute, symbol, walk
 from lawley.program.translate import translate
 from lawley.quadrature.points import generic_points
 
@@ -73,13 +74,15 @@ def closed_form(survey: Survey, points: Sequence[Values]) -> list[Node] | None:
 
 def _roots(survey: Survey, points: Sequence[Values]) -> Iterator[list[Node]]:
     problem = survey.problem
-    given = [translate(value) for value in problem.hint]
-    slopes = substitute(survey.slopes, dict(zip(problem.names, given, strict=False)))
-    if given and all(vanishing(slopes, problem.used, points)):
+
+    def is_root(point: Sequence[Node]) -> bool:
+        slopes = substitute(survey.slopes, dict(zip(problem.names, point, strict=True)))
+        return all(vanishing(slopes, problem.used, points))
+
+    if (given := [translate(value) for value in problem.hint]) and is_root(given):
         yield given
-    guesses = [[_recognised(x) for x in survey.peak(values).point] for values in points]
-    guess = [x for x in guesses[0] if x is not None]
-    if all(other == guess for other in guesses) and _is_stationary(survey, guess):
+    guess = [x for place in range(len(problem.names)) if (x := _guessed(survey, place, points)) is not None]
+    if len(guess) == len(problem.names) and (_is_stationary(survey, guess) or is_root(guess)):
         yield guess
     field = field_for(problem.params | problem.support)
     roots = []
@@ -101,13 +104,15 @@ def _roots(survey: Survey, points: Sequence[Values]) -> Iterator[list[Node]]:
     yield from roots
 
 
-def _recognised(x: arb) -> Node | None:
-    """A fraction, or a fraction of pi, that has the ball's digits."""
+def _guessed(survey: Survey, place: int, points: Sequence[Values]) -> Node | None:
+    """A fraction or a fraction of pi, perhaps plus a parameter, that has a coordinate's digits at all the points."""
+    origins = [ZERO, *map(symbol, survey.problem.used)]
     with working_precision(ZERO_BITS):
-        for unit, size in ((ONE, arb(1)), (call("pi"), arb.pi())):
-            ratio = Fraction(float(x / size)).limit_denominator(10**6)
-            if abs(x - size * ratio.numerator / ratio.denominator) < 1e-30:
-                return number(ratio) * unit
+        for (index, origin), (unit, size) in product(enumerate(origins), ((ONE, arb(1)), (call("pi"), arb.pi()))):
+            multiples = [(survey.peak(values).point[place] - (0, *values)[index]) / size for values in points]
+            ratio = Fraction(float(multiples[0])).limit_denominator(10**6)
+            if all(abs(multiple - arb(ratio.numerator) / ratio.denominator) < 1e-30 for multiple in multiples):
+                return origin + ratio * unit
     return None
 
 

@@ -3,17 +3,23 @@
 import textwrap
 from dataclasses import dataclass, replace
 
+import mpmath
 import sympy
 
-from lawley.derive.laplace.problem import Problem
+from lawley.derive.laplace.problem import N, Problem
+from lawley.derive.report import Report, Row, typeset_rows
 from lawley.formula import display
-from lawley.formula.display import Derivation, Text
+from lawley.formula.display import Text
 from lawley.formula.domain import Domain
 from lawley.formula.formula import Formula
+from lawley.program.symbolic import tree_sizes
+
+_WIDTH = 88
+_TOO_LONG = Text("(too long to show here)", r"\text{(too long to show here)}")
 
 
 @dataclass(frozen=True, repr=False)
-class LaplaceExpansion:
+class LaplaceExpansion(Report):
     """The integral of g exp(n h) is `approximation` = `leading` (1 + c1/n + ...), with the c in `corrections`.
 
     `mode` is a vector in the order of the support. The logs stay within the floats at any n, and need the value to
@@ -29,68 +35,58 @@ class LaplaceExpansion:
     problem: Problem
     notes: tuple[str, ...] = ()
 
-    def _mode(self) -> Text:
-        mode, parts = self.mode, []
-        for variable, entry in zip(self.problem.support, mode, strict=True):
-            if entry.closed_form or entry.reading[0].symbols:
-                parts.append(_equation(entry, Text(variable.name, display.latex(variable))))
-            else:
-                parts.append(_equation(entry, Text(display.plain(entry.expr), display.latex(entry.expr)), alone=True))
-        lines = textwrap.wrap(", ".join(part.plain.replace(" ", "\0") for part in parts), display.WIDTH)
-        plain = "\n      ".join(lines).replace("\0", " ")
-        return Text(f"mode: {plain}", r"\text{mode: } " + r",\ ".join(part.latex for part in parts))
-
-    def _lines(self) -> list[Text]:
-        return [self._mode(), *(_equation(f, f.derivation.name) for f in (self.leading, *self.corrections))]
-
-    def _series(self) -> Text:
-        powers = [sympy.Symbol("n") ** k for k in range(1, len(self.corrections) + 2)]
-        plain = [f"c{k}/{display.plain(power)}" for k, power in enumerate(powers[:-1], 1)]
-        latex = [rf"\frac{{c_{{{k}}}}}{{{display.latex(power)}}}" for k, power in enumerate(powers[:-1], 1)]
-        return Text(
-            " + ".join(["1", *plain, f"O(1/{display.plain(powers[-1])})"]),
-            " + ".join(["1", *latex, f"O(n^{{-{len(powers)}}})"]),
-        )
-
-    def __repr__(self) -> str:
+    def rows(self) -> list[Row]:
         problem, conditions = self.problem, self.leading.domain.conditions
-        region = ", ".join(f"{x} in {e}" for x, e in problem.support.items())
+        region = ", ".join(f"{x} in {extent}" for x, extent in problem.support.items()).replace("**", "^")
         region += f", where {display.plain(problem.constraint)}" if problem.constraint is not sympy.true else ""
-        return "\n".join(
-            [
-                f"integral of g*exp(n*h) = leading*({self._series().plain})",
-                f"  h = {display.plain(problem.h)}",
-                f"  g = {display.plain(problem.g)}",
-                f"  over {region.replace('**', '^')}",
-                *(line.plain for line in self._lines()),
-                *([f"for {' and '.join(map(display.plain, conditions))}"] if conditions else []),
-                *self.notes,
-            ]
-        )
+        rows: list[Row] = [
+            ("integral", [self._series()]),
+            ("h", [_text(problem.h)]),
+            ("g", [_text(problem.g)]),
+            ("over", textwrap.fill(region, _WIDTH)),
+            ("mode", self._mode()),
+            *((formula.derivation.name.plain, _value(formula)) for formula in (self.leading, *self.corrections)),
+        ]
+        rows += [("for", [_text(rule) for rule in conditions])] if conditions else []
+        return rows + [("note", textwrap.fill(note, _WIDTH)) for note in self.notes]
 
     def latex(self) -> str:
-        conditions = r",\ ".join(map(display.latex, self.leading.domain.conditions))
-        rows = [
-            rf"\int g\,e^{{nh}} = L \left({self._series().latex}\right)",
-            rf"h = {display.latex(self.problem.h)}, \quad g = {display.latex(self.problem.g)}",
-            *(line.latex for line in self._lines()),
-            *([rf"\text{{for }} {conditions}"] if conditions else []),
-        ]
-        return "\\begin{aligned}\n" + " \\\\\n".join(f"&{row}" for row in rows) + "\n\\end{aligned}"
+        return typeset_rows(self.rows())
 
-    def _repr_markdown_(self) -> str:
-        notes = (note.replace("*", r"\*").replace("_", r"\_") for note in self.notes)
-        return "\n\n".join([f"$$\n{self.latex()}\n$$", *notes])
+    def _series(self) -> Text:
+        powers = [_text(N**k) for k in range(1, len(self.corrections) + 2)]
+        plain = "".join(f" + c{k}/{power.plain}" for k, power in enumerate(powers[:-1], 1))
+        latex = "".join(f" + c_{{{k}}}/{power.latex}" for k, power in enumerate(powers[:-1], 1))
+        return Text(
+            f"of g*exp(n*h) = leading*(1{plain} + O(1/{powers[-1].plain}))",
+            rf"\int g\,e^{{nh}} = \text{{leading}} \cdot \left(1{latex} + O(1/{powers[-1].latex})\right)",
+        )
+
+    def _mode(self) -> list[Text]:
+        """A few coordinates to a line."""
+        lines: list[Text] = []
+        for variable, entry in zip(map(_text, self.problem.support), self.mode, strict=True):
+            shown = _value(entry)
+            value = _text(entry.expr) if isinstance(shown, Formula) else shown[0]
+            part = Text(f"{variable.plain} = {value.plain}", f"{variable.latex} = {value.latex}")
+            if lines and len(lines[-1].plain + part.plain) < _WIDTH:
+                lines[-1] = Text(f"{lines[-1].plain}, {part.plain}", rf"{lines[-1].latex},\ {part.latex}")
+            else:
+                lines.append(part)
+        return lines
 
 
-def _equation(formula: Formula, name: Text, *, alone: bool = False) -> Text:
-    """name = formula, and its digits if it is an irrational constant; the digits `alone` if it is a long one."""
-    bare = replace(formula, domain=Domain(formula.ranges), derivation=Derivation(name))  # conditions are stated once
-    text, latex = display.text(bare, named=True), display.typeset(bare, complete=False)
-    latex = latex if latex.startswith(r"\begin{aligned}") else f"{name.latex} = {latex}"
-    if formula.reading[0].symbols or formula.reading[0].op == "number":
-        return Text(text, latex)
-    if alone or len(text) > display.WIDTH:
-        text, latex = name
-    digits = f"{float(replace(bare, guards=(), regular=()).evalf(12)):.10g}"
-    return Text(f"{text} = {digits}", rf"{latex} \approx {digits}")
+def _text(expression: sympy.Basic) -> Text:
+    return Text(display.plain(expression), display.latex(expression))
+
+
+def _value(formula: Formula) -> Formula | list[Text]:
+    """Without the conditions, which are stated once. An irrational constant has its digits; a long one, only them."""
+    (node,) = formula.reading
+    bare = replace(formula, domain=Domain(formula.ranges), guards=(), regular=())
+    if node.symbols or node.op == "number":
+        return bare if tree_sizes([node])[node] <= display.LONGEST else [_TOO_LONG]
+    digits = mpmath.nstr(bare.evalf(12), 10)
+    if tree_sizes([node])[node] > _WIDTH or len((text := _text(bare.expr)).plain) > _WIDTH:
+        return [Text(digits, digits)]
+    return [Text(f"{text.plain} = {digits}", rf"{text.latex} \approx {digits}")]

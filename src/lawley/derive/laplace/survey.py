@@ -20,6 +20,7 @@ from lawley.derive.laplace import tails
 from lawley.derive.laplace.expansion import Rows, covariance
 from lawley.derive.laplace.landscape import Ends, Landscape, Routine, Zero
 from lawley.derive.laplace.problem import Problem
+from lawley.derive.laplace.search import explore, scatter
 from lawley.errors import LawleyError, ModelError, NonRegularError
 from lawley.formula.domain import point_text
 from lawley.precision import working_precision
@@ -113,21 +114,11 @@ class Survey:
 
     def _examine(self, values: Values) -> Peak:
         land, size = self.land, len(self.land.names)
-        generator = np.random.default_rng(0)
-        cloud = land.stretched(generator.normal(size=(2000, size)) * np.resize([1, 0.3, 3, 10], (2000, 1)))
         hint = self._hint.floats(np.empty(0), values)
-        given = [land.position.floats(hint, values)] if len(hint) else []
-        starts = np.vstack([*given, cloud[:12], cloud[np.argsort(-land.heights(cloud, values)[0])[:6]]])
-        first = land.climb(starts, values)
-        self._check_real(cloud, values)
-        best = first.points[first.heights.argmax()]
-        marks, zeros = land.landmarks(np.vstack([best + 0.01, cloud[: 8 if size < 4 else 2]]), values)
-        nearby = marks[np.argsort(-land.heights(marks, values)[0])[: 64 if size < 4 else 12]]
-        second = land.climb(np.vstack([nearby, self._crests(best, values)]), values)
-        ends = Ends(*map(np.concatenate, zip(first, second, strict=True)))
+        self._check_real(values)
+        ends, zeros = explore(land, [land.position.floats(hint, values)] if len(hint) else [], values)
         if ends.heights.max() == -np.inf:
             raise self.refusal("no point of the support was found at which h is finite; give one as `mode`", values)
-
         best = ends.points[ends.heights.argmax()]
         peak = self._refined(land.place.balls(best.tolist(), values), values)
         if peak is None:
@@ -141,21 +132,8 @@ class Survey:
         self._check_tails(peak, zeros, values)
         return self._with_runner_up(peak, ends, values)
 
-    def _crests(self, best: np.ndarray, values: Values) -> np.ndarray:
-        """The highest local maxima along the axes through the best point so far."""
-        size = len(best)
-        bends = np.diagonal(self.land.shape(best[None], values)[1][0])
-        widths = np.where(self.land.on_line & (bends > 1), 1 / np.sqrt(bends), 1)
-        spread = np.sinh(np.linspace(-4.4, 4.4, max(6000 // size, 300)))
-        lines = best + self.land.stretched(spread[:, None, None] * np.eye(size)) * widths
-        heights = self.land.heights(lines, values)[0]
-        padded = np.pad(heights, ((1, 1), (0, 0)), constant_values=-np.inf)
-        is_crest = (heights > padded[:-2]) & (heights >= padded[2:])
-        if size > 1:
-            is_crest[len(spread) // 2 - 1 : len(spread) // 2 + 1] = False  # the best point itself, once an axis
-        return lines[is_crest][np.argsort(-heights[is_crest])[:24]]
-
-    def _check_real(self, cloud: np.ndarray, values: Values) -> None:
+    def _check_real(self, values: Values) -> None:
+        cloud = scatter(self.land)
         if not self._constant.balls((), values)[0].is_finite():
             raise self.refusal("h is not a real number; narrow the ranges in `params`", values, ModelError)
         table = self.land.integrand.floats(cloud, values)
@@ -250,11 +228,11 @@ class Survey:
                 other = self._refined(point, values)
                 if other is None or peak.distance(other.point) < 1e-12:
                     raise self.refusal(self._diagnosis(free, values), values)
-                raise self.refusal(
-                    f"h has several modes, at {self.text(peak.point)} and at {self.text(other.point)}. Split the "
-                    "support between them, and add the expansions",
-                    values,
-                )
+                raise self._several(peak, other, values)
+
+    def _several(self, peak: Peak, other: Peak, values: Values) -> LawleyError:
+        places = f"at {self.text(peak.point)} and at {self.text(other.point)}"
+        return self.refusal(f"h has several modes, {places}. Split the support, and add the expansions", values)
 
     def _check_tails(self, peak: Peak, zeros: Sequence[Zero], values: Values) -> None:
         land = self.land
@@ -286,6 +264,8 @@ class Survey:
             if other is None and at_end[row]:
                 other = Peak(land.place.balls(inland[row].tolist(), values), peak.bend, arb(ends.heights[row]))
             if other is not None and peak.distance(other.point) > 1e-12:
+                if peak.height - other.height < TIE:  # rounding in floats hid the tie
+                    raise self._several(peak, other, values)
                 (size,) = Routine([call("abs", land.g)], land.names, land.parameters).balls(other.point, values)
                 mass = float(size.max(1e-300).log() - other.bend.det().log() / 2)
                 return peak._replace(gap=float(peak.height - other.height), mass=mass)

@@ -175,7 +175,7 @@ def _exactly(
     write = Writer(field)
 
     def written(elements: Sequence[Element]) -> list[Node]:
-        return substitute([write(element) for element in elements], mode)
+        return substitute([write(_with_surds(field, element)) for element in elements], mode)
 
     def ratios(s: int) -> list[Node]:
         with suppress(NoClosedFormError), field.budget(BUDGET):
@@ -191,3 +191,12 @@ def _exactly(
         roots = (base ** Fraction(-power, 2) for base, (_, power) in zip(bases, factors, strict=True))
         width = product(roots) / call("sqrt", abs(content))
     return Terms(top, determinant, width, coefficients, ratios, conditions, exact=True)
+
+
+def _with_surds(field: Field, element: Element) -> Element:
+    """The field keeps cos(pi/6) as an atom; SymPy knows it as a root, which can cancel."""
+    atoms = [field.atoms[index] for index in element.generators]
+    angles = [atom.args[0] / field.call("pi") for atom in atoms if atom.kind in ("sin", "cos")]
+    if not any(angle.rational is not None and 12 % angle.rational.denominator == 0 for angle in angles):
+        return element
+    return Reader(field)(translate(to_sympy([Writer(field)(element)])[0]))

@@ -171,13 +171,15 @@ class _Derivation:
             raise ModelError(
                 f"{clash[0]} is a name that the result needs, so it cannot also be declared. Rename yours."
             )
-        domain = Domain(problem.params | unknown | {N: Range(sympy.S.Zero)}, unique(terms.conditions))
+        # The guards cover the conditions too, so those that are hard to read can be left out.
+        conditions = [rule for rule in terms.conditions if not self.survey or (rule.lhs - rule.rhs).is_polynomial()]
+        domain = Domain(problem.params | unknown | {N: Range(sympy.S.Zero)}, unique(conditions))
         d, first, corrections = len(problem.names), terms.coefficients[s], terms.ratios(s)
         powers = [c / n**k for k, c in enumerate(corrections, 1)]
         factor, two_pi = total([ONE, *powers]), 2 * call("pi")
         normal = call("sqrt", two_pi) ** d * terms.width / n ** (Fraction(d, 2) + s)
         leading = first * normal * call("exp", n * terms.height)
-        log_spread = -call("log", terms.determinant) / 2 - s * call("log", n)
+        log_spread = call("log", terms.width) - s * call("log", n)
         log_rest = n * terms.height + Fraction(d, 2) * (call("log", two_pi) - call("log", n)) + log_spread
 
         regular, series = self._guards()
