@@ -77,7 +77,8 @@ def _is_false_surd(field: Field, residual: Element) -> bool:
     for index in reversed(residual.generators):
         if field.atoms[index].kind == "root" and field.atoms[index].data == 2:
             parts = _by_power(field, residual, index)
-            return _is_false(field, parts.get(0, field.zero) ** 2 - parts[1] ** 2 * field.atoms[index].args[0])
+            if 1 in parts:
+                return _is_false(field, parts.get(0, field.zero) ** 2 - parts[1] ** 2 * field.atoms[index].args[0])
     return False
 
 
@@ -206,9 +207,26 @@ class _Solver:
             generators = field.holding(factor, name)
             if len(generators) == 1 and field.atoms[generators[0]].kind == "symbol":
                 yield from self._zeros(factor, generators[0], divisors)
+            elif all(field.atoms[index].kind in ("sin", "cos") for index in generators):
+                yield from self._angles(factor, name, divisors)
             else:
                 for simpler in self._simplified(factor, generators, name, divisors):
                     yield from self._roots(simpler, name, divisors, depth + 1)
+
+    def _angles(self, factor: Element, name: str, divisors: list[Element]) -> Iterator[Element]:
+        """Of a polynomial in the sine and cosine of an unknown within [-pi, pi], by the tangent of half of it."""
+        field, angle, pi = self.field, self.field.symbol(name), self.field.call("pi")
+        low, high = field.signs.ends(name)
+        if low is None or high is None or any(gap and _sign(field, gap) <= 0 for gap in (low + pi, pi - high)):
+            raise NoClosedFormError
+        if not (at_pi := Substitution(field, {name: pi})(factor)):
+            raise NoClosedFormError
+        divisors.append(at_pi)
+        tangent = f"{name}#tangent"
+        rational = Substitution(field, {name: 2 * field.call("atan", field.symbol(tangent))})(factor)
+        if any(field.atoms[index].args[0].key != angle.key for index in field.holding(factor, name)):
+            raise NoClosedFormError
+        yield from (2 * field.call("atan", value) for value in self._roots(rational, tangent, divisors, 1))
 
     def _zeros(self, polynomial: Element, index: int, divisors: list[Element]) -> list[Element]:
         """Of a polynomial that is at most quadratic in some power of a generator."""
