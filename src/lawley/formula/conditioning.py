@@ -75,7 +75,7 @@ def better_form(nodes: Sequence[Node], ranges: Ranges) -> list[Node]:
 
     least = loss(best) - np.log(1.25)
     for divisor in small[:2]:
-        form = _centred(nodes, divisor, *divisor.symbols, ranges)
+        form = _centred(nodes, divisor, min(divisor.symbols), ranges)
         if len(walk(form)) <= 2 * size and loss(form) < least:
             best, least = form, loss(form)
     return best

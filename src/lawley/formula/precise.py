@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,7 +39,7 @@ class PointError(Exception):
 
 
 class Precise:
-    """Evaluates `values` to any number of bits of the greater of each and sqrt|a b|, for its pair (a, b) in `scales`."""
+    """Evaluates `values` to any number of bits of the greater of each and sqrt|a b|, for its (a, b) in `scales`."""
 
     def __init__(
         self,
@@ -84,7 +84,7 @@ class Precise:
         result = result[:, self._targets[: len(self._values)]]
         return np.frompyfunc(lambda ball: arb(0) if ball.contains(0) else ball.mid(), 1, 1)(result)
 
-    def _is_settled(self, row: Sequence[arb], bits: int, last: bool) -> bool:
+    def _is_settled(self, row: np.ndarray, bits: int, last: bool) -> bool:
         tolerance = arb(2) ** -bits
         # An exact zero never settles, but once it is far below the least float it is as good as one.
         negligible = arb(2) ** -(1100 if bits <= MOST_FLOAT_BITS else bits + 4000 if last else 10**9)
@@ -142,13 +142,10 @@ class Precise:
             raise PointError(point, failure.error, failure.message) from None
         trials = trials[~undefined]
         with working_precision(2 * bits + 200):
-            merged = trials[-1].copy() if len(trials) >= 2 else None
-            for row in trials[:-1] if merged is not None else ():
-                merged = np.array([a.union(b) for a, b in zip(merged, row, strict=True)])
-            if merged is not None and self._is_settled(merged, bits, last=True):
-                return merged
-            if merged is not None and self._vanishes(trials, merged, bits):
-                return merged
+            if len(trials) >= 2:
+                merged = np.array([reduce(arb.union, column) for column in trials.T])
+                if self._is_settled(merged, bits, last=True) or self._vanishes(trials, merged, bits):
+                    return merged
         reason = "it is infinite or undefined there" + (", or the information is singular" if self._regular else "")
         raise PointError(point, DomainError, reason)
 

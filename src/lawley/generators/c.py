@@ -35,7 +35,7 @@ _PRIMITIVES = {
     "row": "static inline §Row §row(int length) { (void)length; return (§Row){{{0.0, 0.0, 0.0}}}; }",
     "reals": "static inline §Reals §reals(int length) { (void)length; return (§Reals){{0.0}}; }",
     "where": "static inline double §where(int test, double then, double otherwise) { return test ? then : otherwise; }",
-    "power_of_two": "static inline double §power_of_two(double k) { return fabs(k) < 2000 ? ldexp(1, (int)k) : exp2(k); }",
+    "power_of_two": "static double §power_of_two(double k) { return fabs(k) < 2000 ? ldexp(1, (int)k) : exp2(k); }",
     "product_error": "static inline double §product_error(double a, double b, double p) { return fma(a, b, -p); }",
 }
 

@@ -59,6 +59,7 @@ class Entry:
     def description(self) -> list[str]:
         formula = self.formula
         steps = [step for step in formula.derivation.steps if not step.startswith("The log density of ")]
+        steps = ["The log density." if step.startswith("The log density is ") else step for step in steps]
         axes = " by ".join(f"({', '.join(labels)})" for labels in formula.derivation.labels if formula.shape)
         paragraphs = [
             f"{self.name}({', '.join(self.arguments.values())})",

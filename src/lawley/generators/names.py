@@ -6,21 +6,29 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable
 
-_MATH = """acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh drem erf erfc exp exp10 exp2 expm1 fabs fdim
-finite floor fma fmax fmin fmod frexp gamma hypot ilogb isinf isnan j0 j1 jn ldexp lgamma llrint llround log log10 log1p
-log2 logb lrint lround modf nan nearbyint nextafter nexttoward pow remainder remquo rint round scalb scalbln scalbn
-significand sin sincos sinh sqrt tan tanh tgamma trunc y0 y1 yn"""
-_C_WORDS = """alignas alignof asm auto bool break case char const constexpr continue default do double else enum extern
-false float for goto if inline int long nullptr register restrict return short signed sizeof static static_assert struct
-switch thread_local true typedef typeof union unsigned void volatile while errno out result linux unix i386 complex
-imaginary I NAN INFINITY HUGE HUGE_VAL HUGE_VALF HUGE_VALL MAXFLOAT NULL DECIMAL_DIG math_errhandling float_t double_t
-size_t stdin stdout stderr isnan"""
-_C_LIBRARY = """main abort abs atexit atof atoi atol bcmp bcopy bsearch bzero cabs calloc carg cimag clock conj creal div exit ffs
-fopen fpclassify fprintf fputs free getchar getenv index isalpha isdigit isfinite isgreater isless isnormal labs malloc
-memcmp memcpy memmove memset printf putchar puts qsort raise rand random read realloc remove rename rindex scanf signal
-signbit signgam sprintf srand strcat strcmp strcpy strlen system time tolower toupper write"""
-_R_WORDS = """if else repeat while function for next break in TRUE FALSE NULL Inf NaN NA NA_integer_ NA_real_ NA_character_
-NA_complex_"""
+_MATH = """
+acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh drem erf erfc exp exp10 exp2 expm1 fabs fdim finite
+floor fma fmax fmin fmod frexp gamma hypot ilogb isinf isnan j0 j1 jn ldexp lgamma llrint llround log log10 log1p log2
+logb lrint lround modf nan nearbyint nextafter nexttoward pow remainder remquo rint round scalb scalbln scalbn
+significand sin sincos sinh sqrt tan tanh tgamma trunc y0 y1 yn
+"""
+_C_WORDS = """
+alignas alignof asm auto bool break case char const constexpr continue default do double else enum extern false float
+for goto if inline int long nullptr register restrict return short signed sizeof static static_assert struct switch
+thread_local true typedef typeof union unsigned void volatile while errno out result linux unix i386 complex imaginary
+I NAN INFINITY HUGE HUGE_VAL HUGE_VALF HUGE_VALL MAXFLOAT NULL DECIMAL_DIG math_errhandling float_t double_t size_t
+stdin stdout stderr isnan
+"""
+_C_LIBRARY = """
+main abort abs atexit atof atoi atol bcmp bcopy bsearch bzero cabs calloc carg cimag clock conj creal div exit ffs
+fopen fpclassify fprintf fputs free getchar getenv index isalpha isdigit isfinite isgreater isless isnormal labs
+malloc memcmp memcpy memmove memset printf putchar puts qsort raise rand random read realloc remove rename rindex
+scanf signal signbit signgam sprintf srand strcat strcmp strcpy strlen system time tolower toupper write
+"""
+_R_WORDS = """
+if else repeat while function for next break in TRUE FALSE NULL Inf NaN NA NA_integer_ NA_real_ NA_character_
+NA_complex_
+"""
 
 C_WORDS = frozenset(_C_WORDS.split())
 C_FUNCTIONS = C_WORDS | {*_C_LIBRARY.split(), *(name + end for name in _MATH.split() for end in ("", "f", "l"))}

@@ -12,7 +12,6 @@ from math import factorial
 
 import sympy
 
-from lawley.errors import ModelError
 from lawley.formula.admission import admission, constant_ends, rules
 from lawley.formula.formula import Formula
 from lawley.generators.runtime.settling import TOLERANCE
@@ -71,9 +70,6 @@ class Programs:
     longest: int = 6
 
     def _row_function(self, signature: str, summary: str, outputs: Sequence[Node], given: Mapping[Node, str]) -> None:
-        for node in walk(outputs, given.__contains__):
-            if not (node in given or has_routine(node) or node.op in ("row", "integrate", "entry", "between")):
-                raise ModelError(f"It holds the function {node.op}, which generated code cannot compute.")
         listing = WideListing(outputs, given)
         results = [f"out[{place}] = {text}" for place, text in enumerate(listing.results)]
         lines = [*listing.lines, f"out = row({len(outputs)})", *results, "return out"]
@@ -85,11 +81,9 @@ class Programs:
         measure, integrands = integration.measure, integration.integrands
         logweight, inside, *ends = measure.args
         variable = measure.data.variable
-        below = walk([logweight, inside, *integrands], lambda node: variable not in node.symbols)
-        if any(node.op in INTEGRALS and variable in node.symbols for node in below):
-            raise ModelError("It needs a numerical integral in several variables, and only one can be generated.")
+        below = set(walk([logweight, inside, *integrands], lambda node: variable not in node.symbols))
         logweight = logweight if inside is ONE else call("where", inside, logweight, -INFINITY)
-        inputs = [node for node in integration.inputs if node in set(below)]
+        inputs = [node for node in integration.inputs if node in below]
         given = {node: f"inputs[{place}]" for place, node in enumerate(inputs)} | {symbol(variable): "x"}
         weight, integrand = f"{self.name}_weight{index}", f"{self.name}_integrand{index}"
         self._row_function(f"{weight}(inputs: Row, x: Wide)", "The log weight.", [logweight], given)
@@ -124,13 +118,28 @@ class Programs:
         self.longest = max(self.longest, len(inputs))
 
 
+def obstacle(formula: Formula, spelled: frozenset[str]) -> str | None:
+    """Why the formula cannot be generated, if it cannot."""
+    for node in walk(rules(formula.domain)):
+        if node.op not in _IN_CONDITIONS and node.op not in spelled:
+            return f"its conditions hold the function {node.op}, which this language cannot check"
+    order = walk(rewrite(formula.caller.evaluator.targets.nodes, _portable))
+    free: dict[Node, frozenset[str]] = {}  # the symbols of the integrals within each node
+    for node in order:
+        free[node] = frozenset().union(*(free[arg] for arg in node.args))
+        if node.op in INTEGRALS:
+            if node.args[0].data.variable in free[node]:
+                return "it needs a numerical integral in several variables, and generated code integrates in one"
+            free[node] = node.symbols
+        elif not (has_routine(node) or node.op in ("measure", "between")):
+            return f"it holds the function {node.op}, for which generated code has no routine"
+    return None
+
+
 def programs(name: str, formula: Formula, arguments: Mapping[str, str], spelled: frozenset[str]) -> Programs:
     """`arguments` has an identifier for each symbol, and `spelled` the functions that the language has in float64."""
     domain, evaluator, result = formula.domain, formula.caller.evaluator, Programs(name, [])
     signature = [f"{argument}: Real" for argument in arguments.values()]
-    for node in walk(rules(domain)):
-        if node.op not in _IN_CONDITIONS and node.op not in spelled:
-            raise ModelError(f"Its conditions hold the function {node.op}, which generated code cannot check.")
     lines, tests = admission(domain, {name: text for name, text in arguments.items() if name in domain.names})
     lines += [f"ok = {tests[0] if tests else True}", *(f"ok = ok & ({test})" for test in tests[1:]), "return ok"]
     summary = "Whether the arguments are within their ranges and the conditions."

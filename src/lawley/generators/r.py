@@ -14,6 +14,7 @@ _CONTRACT = (
     "Arguments are recycled. Each result is right to eight digits of its natural size, or is NaN, with a warning that "
     "says why. With several points, they are the first axis of a vector or matrix result."
 )
+_MOST_LINES = 300
 _PRIMITIVES = {
     "Wide": "# hi + lo, to within rad.\n§Wide <- function(hi, lo, rad) list(hi = hi, lo = lo, rad = rad)",
     "wide": "§wide <- function(x) list(hi = x, lo = 0, rad = 0)",
@@ -22,7 +23,7 @@ _PRIMITIVES = {
     "anywhere": "§anywhere <- function(test) any(test, na.rm = TRUE)",
     "power_of_two": "§power_of_two <- function(k) 2^k",
     "lanes": "§lanes <- function(start, step, count) if (isTRUE(count >= 1)) list(start + step * (seq_len(count) - 1))",
-    "counting": "§counting <- function(start, stop, step) start + step * (seq_len(max(0, ceiling((stop - start) / step))) - 1)",
+    "counting": "§counting <- function(from, to, by) from + by * (seq_len(max(0, ceiling((to - from) / by))) - 1)",
     "where": """§where <- function(test, then, otherwise) {
   if (length(test) == 1) return(if (is.na(test) || !test) otherwise else then)
   result <- rep_len(otherwise, length(test))
@@ -152,7 +153,13 @@ def argument_names(wanted: Sequence[str]) -> list[str]:
 
 def write(entries: Sequence[Entry], definitions: Definitions, prefix: str) -> str:
     parts = assemble([_function(entry) for entry in entries], _R(definitions).write, "")
-    body = "\n".join(line.rstrip() for line in indented("\n\n".join([*parts, "environment()"]).splitlines(), 2))
+    # Rscript reads an expression afresh at each of its lines, so no one expression may hold very many.
+    groups: list[list[str]] = [[]]
+    for part in parts:
+        if len(groups[-1]) + part.count("\n") > _MOST_LINES and groups[-1]:
+            groups.append([])
+        groups[-1] += ["", *indented(part.splitlines(), 2)]
+    blocks = ["\n".join(["base::evalq({", *group[1:], "}, .lawley)"]) for group in groups]
     exports = [f"{entry.name} <- .lawley$..{entry.programs.name}" for entry in entries]
-    runtime = f".lawley <- base::local({{\n{body}\n}}, envir = base::new.env(parent = base::baseenv()))"
-    return "\n\n".join([header(entries, _CONTRACT, "#"), runtime, "\n".join([*exports, "base::rm(.lawley)"])]) + "\n"
+    start, finish = ".lawley <- base::new.env(parent = base::baseenv())", "\n".join([*exports, "base::rm(.lawley)"])
+    return "\n\n".join([header(entries, _CONTRACT, "#"), start, *blocks, finish]) + "\n"

@@ -10,10 +10,17 @@ from lawley.generators import c, python, r
 from lawley.generators.entries import Entry, argument_names
 from lawley.generators.library import PORTABLE, defined_in, definitions
 from lawley.generators.names import distinct, identifier
-from lawley.generators.programs import programs
+from lawley.generators.programs import obstacle, programs
 from lawley.precision import LOCK
 
 LANGUAGES: dict[str, Any] = {"python": python, "c": c, "r": r}
+
+
+def check(formula: Formula, language: str, name: str = "It") -> None:
+    """Refuse a formula that cannot be generated."""
+    with LOCK:
+        if reason := obstacle(formula, frozenset(LANGUAGES[language].SPELLED)):
+            raise ModelError(f"{name} cannot be generated: {reason}. Evaluate it in the library instead.")
 
 
 def generate(formulas: Mapping[str, Formula], language: str, *, prefix: str = "") -> str:
@@ -39,18 +46,16 @@ def generate(formulas: Mapping[str, Formula], language: str, *, prefix: str = ""
     for key, formula in formulas.items():
         if not isinstance(formula, Formula) or 0 in formula.shape:
             raise DomainError(f"{key!r:.40} must be a Formula with at least one entry, not {formula!r:.60}.")
+        check(formula, language.lower(), str(key))
     entries = []
     with LOCK:
-        for name, (key, formula) in zip(
-            target.function_names(list(map(str, formulas)), prefix), formulas.items(), strict=True
+        for name, formula in zip(
+            target.function_names(list(map(str, formulas)), prefix), formulas.values(), strict=True
         ):
             symbols = argument_names(formula)
             # Inside the programs a name ends in an underscore, as none of the runtime's does.
             inner = dict(zip(symbols, distinct([f"{identifier(symbol)}_" for symbol in symbols], ()), strict=True))
-            try:
-                own = programs(name, formula, inner, frozenset(target.SPELLED))
-            except ModelError as error:
-                raise ModelError(f"{key} cannot be generated. {error} Evaluate it in the library instead.") from None
+            own = programs(name, formula, inner, frozenset(target.SPELLED))
             entries.append(Entry(name, dict(zip(symbols, target.argument_names(symbols), strict=True)), formula, own))
     written = definitions("\n".join(text for entry in entries for text in entry.programs.source))
     return str(target.write(entries, defined_in(*PORTABLE) | written, prefix))

@@ -115,7 +115,7 @@ class Tracked:
             if not np.any(arg.error):
                 continue
             if name in ("abs", "greater"):
-                slope = 1.0
+                slope: Any = 1.0
             elif name in ("log", "log1p"):
                 slope = 1 / np.maximum(abs(arg.value + (name == "log1p")) - arg.error, 0.0)
             elif name == "exp":

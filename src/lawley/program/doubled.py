@@ -33,7 +33,7 @@ class Doubled:
     exact = staticmethod(wide.wide)
 
     def number(self, value: int | Fraction) -> Wide:
-        if value and not 1e-280 < abs(value) < 1e300:
+        if value and not 1e-280 < abs(Fraction(value)) < 1e300:
             return wide.wide_nan()
         low = value - Fraction(float(value))
         return wide.widen(wide.wide(float(value)) + float(low), 2 * float(abs(low - Fraction(float(low)))))

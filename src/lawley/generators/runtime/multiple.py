@@ -79,7 +79,7 @@ def on_balls(function: Callable[..., Any]) -> Callable[..., Any]:
         balls = [as_ball(x) for x in arguments]
         centres = [x.hi for x in balls]
         value = real(*centres)
-        radius = mp.ldexp(abs(value), 6 - mp.prec) if mp.isfinite(value) else value * 0 if value != -mp.inf else 0
+        radius = 0 if value == -mp.inf else mp.ldexp(abs(value), 6 - mp.prec)  # the log of zero is exact
         for place, x in enumerate(balls):
             if x.rad > 0.125 * max(abs(x.hi), 1):
                 return Ball(mp.nan, mp.nan)
@@ -106,6 +106,7 @@ def multiple_precision(functions: dict[str, Callable[..., Any]]) -> dict[str, An
         "floor": mp.floor,
         "log": lambda x: math.log(x) if x > 0 else -math.inf,
         "exp": mp.exp,
+        "power_of_two": lambda exponent: 2.0 ** float(exponent),
         "lanes": lambda start, step, count: [start + step * k for k in range(int(max(count, 0)))],
         "BITS": mp.prec / 3,
     }
