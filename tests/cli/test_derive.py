@@ -31,7 +31,7 @@ def quantities(*arguments):
 def test_the_normal_variance():
     result = derive("normal", "--interest", "v")
     assert result.exit_code == 0
-    assert result.stdout.endswith("  b = 11/6\n")
+    assert "\n  b = 11/6\n" in result.stdout
     assert "bias = [0, -v]" in result.stdout
 
 

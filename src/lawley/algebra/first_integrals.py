@@ -147,7 +147,7 @@ def _divisors(field: Field, form: Form) -> list[Callable[[], Element]]:
     return [
         lambda: prod((f**power for f, power in factors if field.holding(f, unknown)), start=field.one),
         lambda: field.one,
-        *(lambda power=power: y**power for power in (1, 2, 3, -1)),  # type: ignore[misc]
+        *(lambda power=power: y**power for power in (1, 2, 3, -1)),
         lambda: slope,
         lambda: Element(field, field.one.numerator, slope.denominator),
         lambda: field.sum(field.symbol(name) * coefficient for name, coefficient in form.items()),
@@ -171,7 +171,7 @@ def _made_exact(field: Field, form: Form) -> Form:
 
 
 def _potential(field: Field, form: Form) -> Element:
-    total, done = field.zero, []
+    total, done = field.zero, list[str]()
     for name, coefficient in form.items():
         rest = coefficient - field.diff(total, name)
         if field.holding(rest, *done):

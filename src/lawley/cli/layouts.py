@@ -8,6 +8,7 @@ from typing import Any
 import sympy
 
 from lawley.cli import rendering
+from lawley.cli.geometry import Table
 from lawley.cli.output import latex_text
 from lawley.cli.report import Finding, Report, reason
 from lawley.errors import LawleyError
@@ -120,7 +121,7 @@ def _latex_lines(finding: Finding, point: str) -> Iterator[str]:
     formula = finding.result
     yield _paragraph(finding.item.title)
     if not isinstance(formula, Formula):
-        yield latex_text(_remark(formula))
+        yield _displayed(formula.latex) if isinstance(formula, Table) else latex_text(_remark(formula))
         return
     if finding.steps:
         yield from (latex_text(step) + r"\par" for step in formula.derivation.steps)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lawley.cli.geometry import GEOMETRY
 from lawley.cli.output import for_terminal
 from lawley.cli.rendering import Point, exact_point, value_at
 from lawley.cli.sections import SECTIONS, Item
@@ -47,6 +48,7 @@ def build(model: Model, interest: Sequence[str], at: Mapping[str, str], *, verif
     findings = [_derived(item) for section in SECTIONS for item in section(model, interest)]
     # Any log density has a gradient, so the score alone is not an answer.
     _refuse_if_all([finding.result for finding in findings if finding.item.key != "score"])
+    findings += [_derived(item) for section in GEOMETRY for item in section(model, interest)]
     formulas = [(finding, finding.result) for finding in findings if isinstance(finding.result, Formula)]
     if point:
         for finding, formula in formulas:

@@ -92,14 +92,14 @@ class _Detector:
     def group(self) -> Group:
         law, motions = self.law, []
         for axis in (axis for axis in law.axes if not axis.integer):
-            options = []
+            options: list[list[Motion]] = [[]]
             for logged in (False, True):
                 try:
                     with law.field.budget(MEAN_BUDGET):
                         options.append(list(self._motions(axis.name, logged)))
                 except (NoClosedFormError, UnsolvedError):
                     self._notes.append(f"the log density could not be analysed exactly in {axis.name}")
-            motions += max(options, key=len, default=[])
+            motions += max(options, key=lambda own: len(own))
         images, action = ({name: symbol(name) for name in names} for names in (law.variables, law.params))
         for motion in motions:  # the first is applied last, which gives shift + scale*y
             images[motion.variable] = substitute([images[motion.variable]], {motion.variable: motion.image})[0]
