@@ -29,6 +29,15 @@ _HOMES = {
     "InformationBlocks": "derive.information",
     "bartlett": "derive.bartlett",
     "bias": "derive.bias",
+    "orthogonalize": "derive.orthogonal",
+    "curved_family": "derive.curved",
+    "curvature": "derive.curvature",
+    "laplace": "derive.laplace",
+    "adjusted_profile": "derive.profile",
+    "invariance": "derive.invariance",
+    "fit": "inference.fit",
+    "Fit": "inference.fit",
+    "generate": "generators.source",
 }
 __all__ = list(_HOMES)
 

@@ -1,6 +1,7 @@
 """Sparse tensors of any scalars that add and multiply: field elements, program nodes or numbers.
 
-A tensor is a mapping from index tuples to its entries that are not zero.
+A tensor is a mapping from index tuples to its entries that are not zero. Given a `Span` of indices, the same
+functions work on the dense arrays of `algebra.dense`.
 """
 
 from collections import defaultdict
@@ -8,6 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import product
 from typing import Any
 
+from lawley.algebra.dense import Dense, Span, scaled_inv
 from lawley.algebra.ring import Element
 
 Tensor = dict[tuple[int, ...], Any]
@@ -27,12 +29,16 @@ def summed(terms: Iterable[Any]) -> Any:
     return summed(terms[: len(terms) // 2]) + summed(terms[len(terms) // 2 :])
 
 
-def tabulate(entry: Callable[..., Any], indices: Sequence[int], rank: int) -> Tensor:
+def tabulate(entry: Callable[..., Any], indices: Sequence[int], rank: int) -> Any:
+    if isinstance(indices, Span):
+        return Dense.of(entry, rank)
     return {index: value for index in product(indices, repeat=rank) if (value := entry(*index))}
 
 
-def raise_index(tensor: Tensor, metric: Tensor, axis: int, symmetric: Sequence[int] = ()) -> Tensor:
+def raise_index(tensor: Tensor | Dense, metric: Any, axis: int, symmetric: Sequence[int] = ()) -> Any:
     """Contract one axis with a matrix. Entries that differ only in the order of the `symmetric` axes are shared."""
+    if isinstance(tensor, Dense):
+        return tensor.raised(metric, axis)
     rows = defaultdict(list)
     for (row, column), value in metric.items():
         rows[row].append((column, value))
@@ -51,8 +57,10 @@ def raise_index(tensor: Tensor, metric: Tensor, axis: int, symmetric: Sequence[i
     return {index: value for index, value in result.items() if value}
 
 
-def inner(tensor: Tensor, entry: Callable[..., Any]) -> Any:
+def inner(tensor: Tensor | Dense, entry: Callable[..., Any]) -> Any:
     """The sum over all indices of the tensor times entry(*index). Entries that are one object are multiplied once."""
+    if isinstance(tensor, Dense):
+        return tensor.inner(entry)
     groups: dict[int, tuple[Any, list]] = {}
     for index, value in tensor.items():
         groups.setdefault(id(value), (value, []))[1].append(entry(*index))
@@ -78,11 +86,13 @@ def invert(matrix: Matrix) -> Matrix:
     return [row[size:] for row in rows]
 
 
-def scaled_inverse(entry: Callable[[int, int], Any], indices: Sequence[int]) -> tuple[Tensor, Any]:
+def scaled_inverse(entry: Callable[[int, int], Any], indices: Sequence[int]) -> tuple[Any, Any]:
     """A symmetric matrix's inverse as a tensor and a common divisor: up to size 3, the adjugate and determinant.
 
     Keeping the divisor apart keeps an expression small and an element's trial divisions few.
     """
+    if isinstance(indices, Span):
+        return Dense(scaled_inv(Dense.of(entry, 2).array)), 1
     matrix, size = [[entry(i, j) for j in indices] for i in indices], len(indices)
     if size > 3 or not any(matrix[i][j] for i in range(size) for j in range(i)):
         inverse, divisor = invert(matrix), 1

@@ -3,7 +3,8 @@
 With k_rs = E[l_rs], k^rs its inverse and k_rs^(t) its derivative in parameter t, Lawley's formula is
 
     e = k^rs k^tu (k_rstu/4 - k_rst^(u) + k_rt^(su))
-        - k^rs k^tu k^vw {k_rtv (k_suw/6 - k_sw^(u)) + k_rtu (k_svw/4 - k_sw^(v)) + k_rt^(v) k_sw^(u) + k_rt^(u) k_sw^(v)}
+        - k^rs k^tu k^vw {k_rtv (k_suw/6 - k_sw^(u)) + k_rtu (k_svw/4 - k_sw^(v))
+                          + k_rt^(v) k_sw^(u) + k_rt^(u) k_sw^(v)}
 
 and b = (e over all parameters - e over the nuisance parameters)/q. The model must be identified, and its log density
 have four derivatives in the parameters with finite means.
@@ -12,6 +13,7 @@ have four derivatives in the parameters with finite means.
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from functools import cache
 from typing import Any
 
 import sympy
@@ -54,11 +56,11 @@ def epsilon(k: Callable[..., Any], indices: Sequence[int]) -> Any:
     for axis, shared in enumerate([(), (0, 1), (0, 1)]):
         slope = raise_index(slope, inverse, axis, shared)
     # The terms with a trace over one tensor's own indices are a perfect square.
-    traces = {r: inner(inverse, lambda t, u, r=r: k(r, t, u) * HALF - k(r, t, by=(u,))) for r in indices}  # type: ignore[misc]
+    trace = cache(lambda r: inner(inverse, lambda t, u: k(r, t, u) * HALF - k(r, t, by=(u,))))
     cubic = (
         inner(third, lambda s, u, w: k(s, u, w) * SIXTH - k(s, w, by=(u,)))
         + inner(slope, lambda s, u, w: k(s, w, by=(u,)))
-        + inner(inverse, lambda r, s: traces[r] * traces[s])
+        + inner(inverse, lambda r, s: trace(r) * trace(s))
     )
     return quartic - cubic if isinstance(divisor, int) else (quartic - cubic / divisor) / divisor**2
 

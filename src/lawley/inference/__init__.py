@@ -1,0 +1,1 @@
+"""The derivations applied to data: estimates, tests, intervals and profiles."""

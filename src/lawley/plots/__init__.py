@@ -1,0 +1,1 @@
+"""Plots of results. Nothing else imports matplotlib, which is the extra `plot`."""
