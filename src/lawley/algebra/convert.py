@@ -137,7 +137,9 @@ class Writer:
             field.atoms[f.generators[0]].args[0].key for (f, _), k in zip(factors, kinds, strict=True) if k == "sign"
         }
         absolute = signed & {factor.key for factor, power in factors if power % 2 and self._plain is self}
-        above, below, exponents = [], [], []
+        above: list[Node] = []
+        below: list[Node] = []
+        exponents = []
         unsigned = [f for (f, power), kind in zip(factors, kinds, strict=True) if kind is None and power % 2]
         unsigned = [factor for factor in unsigned if not self._sign(factor) and factor.key not in absolute]
         negative = (
@@ -233,7 +235,7 @@ class Writer:
     def _new_atom(self, index: int) -> Node:
         if self._plain is not self:
             return self._plain._atom(index)
-        field, atom = self.field, self.field.atoms[index]
+        atom = self.field.atoms[index]
         if atom.kind == "symbol":
             return symbol(atom.data)
         if atom.kind == "exp":

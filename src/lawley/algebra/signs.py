@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 Bounds = tuple[Element | None, Element | None]
 LARGEST_TRIED = 200
+HIGHEST_TRIED = 48
 
 
 class Signs:
@@ -111,7 +112,7 @@ class Signs:
     def _prove(self, factor: Element) -> int:
         """Map each atom's range on to the positive numbers; then see whether all coefficients share a sign."""
         field = self._field
-        if len(factor.numerator) > LARGEST_TRIED:
+        if len(factor.numerator) > LARGEST_TRIED or factor.numerator.total_degree() > HIGHEST_TRIED:
             return 0
         pending, done = set(factor.generators), set()
         bounds: dict[int, Bounds] = {}

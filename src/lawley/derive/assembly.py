@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import sympy
 
@@ -26,7 +26,7 @@ from lawley.precision import LOCK
 from lawley.program.graph import ONE, Node, call, total, walk
 from lawley.program.symbolic import to_sympy, tree_sizes
 
-Interest = str | sympy.Symbol | Sequence[str | sympy.Symbol]
+Interest: TypeAlias = str | sympy.Symbol | Sequence[str | sympy.Symbol]
 Theorem = Callable[[Callable[..., Any]], list[Any]]  # from a function that gives the table's entries
 Result = TypeVar("Result")
 

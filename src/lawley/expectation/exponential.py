@@ -81,7 +81,8 @@ class ExponentialFamily:
 
     def _polynomial(self, element: Element) -> Polynomial:
         """An element in terms of the statistics."""
-        vector, result = self._vector(with_deltas(self.field, element, self._least)), {}
+        vector = self._vector(with_deltas(self.field, element, self._least))
+        result: Polynomial = {}
         for place, pivot in enumerate(self._pivots):
             if pivot in vector:
                 result[(place,) if pivot or self._multiplier.rational is None else ()] = vector[pivot]

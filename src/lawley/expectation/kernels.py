@@ -135,9 +135,10 @@ class GammaKernel:
 
     def mean(self, element: Element) -> Element:
         terms = decompose(element, self.name, [self._log, self._y], [self._log])
-        return self.field.sum(term.coefficient * self._moment(*term.rates, *term.counts) for term in terms)
+        return self.field.sum(term.coefficient * self._moment(term) for term in terms)
 
-    def _moment(self, power: Element, rate: Element, logs: int) -> Element:
+    def _moment(self, term: Term) -> Element:
+        (power, rate), (logs,) = term.rates, term.counts
         field, key = self.field, (power.key, rate.key)
         if key not in self._series:
             z, divisor = self.shapes[0] + power, field.call("gamma", *self.shapes)
@@ -181,7 +182,7 @@ class BetaKernel:
 
     def mean(self, element: Element) -> Element:
         terms = decompose(element, self.name, self._logs, self._logs)
-        return self.field.sum(term.coefficient * self._moment(*term.rates, *term.counts) for term in terms)
+        return self.field.sum(term.coefficient * self._moment(term) for term in terms)
 
     def _ratio(self, shape: Element, shift: Element, *, inverted: bool = False) -> Series:
         key = (shape.key, shift.key, inverted)
@@ -190,8 +191,9 @@ class BetaKernel:
             self._series[key] = 1 / series if inverted else series
         return self._series[key]
 
-    def _moment(self, p: Element, q: Element, i: int, j: int) -> Element:
+    def _moment(self, term: Term) -> Element:
         """i! j! times the coefficient of s^i t^j in B(a + p + s, b + q + t)/B(a, b)."""
+        (p, q), (i, j) = term.rates, term.counts
         key, (a, b) = (p.key, q.key, i, j), self.shapes
         if key not in self._moments:
             left, right, below = self._ratio(a, p), self._ratio(b, q), self._ratio(a + b, p + q, inverted=True)

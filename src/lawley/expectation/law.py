@@ -95,7 +95,7 @@ class Law:
         if len(over) > MOST_COUPLED:
             raise ModelError(
                 f"This needs a numerical integral over {', '.join(sorted(over))} together, and the limit is "
-                f"{MOST_COUPLED} variables. Write the density as a product of independent or standard conditional parts."
+                f"{MOST_COUPLED} variables. Write the density in independent or standard conditional parts."
             )
         return self.region(over, logweight, kinked)
 

@@ -11,9 +11,10 @@ import numpy as np
 from lawley.algebra.convert import Reader, Writer
 from lawley.algebra.field import Field, Substitution
 from lawley.algebra.ring import Element, NoClosedFormError, OverBudgetError
-from lawley.expectation.charts import Branch, Search, State
+from lawley.expectation.charts import Branch, Kernel, Search
 from lawley.expectation.discrete import FiniteSum, RatioKernel
 from lawley.expectation.gaussian import GaussianKernel
+from lawley.expectation.moves import State
 from lawley.expectation.piecewise import Pieces
 from lawley.program.arithmetic import Tracked
 from lawley.program.graph import INFINITY, ONE, ZERO, Node, call, make, symbol
@@ -53,7 +54,7 @@ class Chart:
         self.logmass = branches[0].logmass + field.call("log", whole)
         self.conditions = [shape for branch in branches for shape in branch.kernel.shapes]
         self.branches = [(b.x, b.kernel, ratio / whole) for b, ratio in zip(branches, ratios, strict=True)]
-        kernels = {}
+        kernels: dict[tuple, Kernel] = {}
         self._branches = []
         for branch, ratio in zip(branches, ratios, strict=True):
             kernel = kernels.setdefault((branch.kernel.name, branch.kernel.logpdf.key), branch.kernel)
@@ -65,7 +66,8 @@ class Chart:
         self.description = self.description.replace("Gamma", "gamma").replace("Beta", "beta")
 
     def mean(self, element: Element) -> tuple[Element, list[Element]]:
-        conditions, together = [], {}
+        conditions: list[Element] = []
+        together: dict[Kernel, list[Element]] = {}
         for puts, kernel, weight in self._branches:
             image = element
             for put in puts:

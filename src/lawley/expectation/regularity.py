@@ -157,7 +157,8 @@ def _dependent(law: Law, scores: list[Node]) -> list[str]:
 
 def _relation(rows: np.ndarray) -> list[int]:
     """The rows that enter a linear relation among them, by elimination that keeps track of the combinations."""
-    count, basis = rows.shape[1], []
+    count = rows.shape[1]
+    basis: list[tuple[int, np.ndarray]] = []
     involved: set[int] = set()
     for index, row in enumerate(rows):
         vector = np.array([*row, *(flint.arb(int(index == other)) for other in range(len(rows)))])

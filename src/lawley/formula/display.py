@@ -130,7 +130,9 @@ def subscripted(name: Text, labels: Sequence[str]) -> Text:
 
 def _named(pairs: Sequence[tuple[Text, Node]], limit: int | None) -> tuple[list[Text], int]:
     """Definitions that are each short, the entries first: a long subexpression is given a name of its own."""
-    nodes, sizes, long = [node for _, node in pairs], {}, []
+    nodes = [node for _, node in pairs]
+    sizes: dict[Node, int] = {}
+    long: list[Node] = []
     for node in walk(nodes):
         size = 1 + sum(sizes[arg] for arg in node.args[is_abbreviated(node) :])
         long += [node] if size > LONGEST // 6 and node.op != "measure" and node not in nodes else []

@@ -133,7 +133,7 @@ class Formula:
 
     def _derived(self, quantity: Quantity, step: str, **changes: Any) -> Formula:
         derivation = Derivation(steps=(*self.derivation.steps, step))
-        return replace(self, quantity=quantity, **{"parts": (), "derivation": derivation} | changes)
+        return replace(replace(self, quantity=quantity, parts=(), derivation=derivation), **changes)
 
     def subs(self, values: Mapping[Any, Any] | None = None, /, **keywords: Any) -> Formula:
         """With numbers or expressions in place of symbols; the limit, where it has a removable singularity."""
@@ -223,11 +223,11 @@ class Formula:
         with LOCK:
             if not any(node.depth for node in forms[1]) and is_singular(forms[1], {}, self.domain.ranges):
                 raise NonRegularError("This matrix is singular, so it has no inverse.")
-            reading = tuple(tidy(forms[0], self.domain.ranges))
+            tidied = tuple(tidy(forms[0], self.domain.ranges))
         diagonal, symmetric = forms[1][:: size + 1], (computing == computing.T).all()
         scales = tuple((a, b) for a in diagonal for b in diagonal) if symmetric else ()
         inverse = self._derived(
-            Quantity("inverse", (self.quantity,)), "Invert.", reading=reading, computing=tuple(forms[1]), scales=scales
+            Quantity("inverse", (self.quantity,)), "Invert.", reading=tidied, computing=tuple(forms[1]), scales=scales
         )
         return replace(inverse, derivation=replace(inverse.derivation, labels=self.derivation.labels[::-1]))
 
@@ -324,7 +324,7 @@ class Formula:
             "reading": reading,
             "computing": computing,
             "scales": tuple(zip(scales[::2], scales[1::2], strict=True)),
-            "guards": tuple(Guard(*guards[2 * k : 2 * k + 2], *extra) for k, extra in enumerate(layout[1])),
+            "guards": tuple(Guard(guards[2 * k], guards[2 * k + 1], *extra) for k, extra in enumerate(layout[1])),
             "regular": regular,
             "parts": parts,
         }

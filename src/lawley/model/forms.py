@@ -23,10 +23,10 @@ def _log(value: sympy.Expr) -> sympy.Expr:
 
 def from_pdf(pdf: sympy.Expr, density: Density) -> Density:
     """A last piece that is 0 is no part of the support."""
-    if isinstance(pdf, sympy.Piecewise) and len(pdf.args) == 2 and pdf.args[1] == (0, True):
-        if not any(extent.integer for extent in density.variables.values()):
-            pdf, rule = pdf.args[0]
-            density = replace(density, constraint=sympy.And(density.constraint, rule))
+    continuous = not any(extent.integer for extent in density.variables.values())
+    if continuous and isinstance(pdf, sympy.Piecewise) and len(pdf.args) == 2 and pdf.args[1] == (0, True):
+        pdf, rule = pdf.args[0]
+        density = replace(density, constraint=sympy.And(density.constraint, rule))
     return replace(density, logpdf=_log(pdf))
 
 

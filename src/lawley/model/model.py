@@ -117,7 +117,9 @@ class Model:
         density, step = self.density, f"The log density is {plain(self.density.logpdf)}."
         domain = Domain(self.law.ranges | density.observed, (), unique(sympy.And.make_args(density.constraint)))
         record = Derivation(Text("l", r"\ell"), steps=(step,))
-        return Formula(Quantity("expression", (density.logpdf,), density), domain, (), (self.law.logpdf,), derivation=record)
+        return Formula(
+            Quantity("expression", (density.logpdf,), density), domain, (), (self.law.logpdf,), derivation=record
+        )
 
     def fix(self, values: Mapping[Any, Any] | None = None, /, **keywords: Any) -> Model:
         """The model with some parameters or known symbols held at values, or tied to the others (`b="2*a"`)."""

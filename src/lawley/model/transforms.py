@@ -14,7 +14,7 @@ from lawley.formula.domain import Domain, point_text, suggestion
 from lawley.formula.substitution import limit
 from lawley.language import expression
 from lawley.model.declarations import check_acyclic, declare
-from lawley.program.symbolic import to_sympy
+from lawley.program.symbolic import replaced, to_sympy
 from lawley.program.translate import translate
 from lawley.quadrature.integrate import estimate
 from lawley.quadrature.points import generic_points
@@ -30,7 +30,7 @@ def _put(density: Density, values: Values, params: Ranges, known: Ranges) -> Den
     """With the values put in, and the limit where the log density has a removable singularity at them."""
     variables = _put_in_ranges(density.variables, values)
     _check_inside(density, values, known | params)
-    logpdf = density.logpdf.xreplace(values)
+    logpdf = replaced(density.logpdf, values)
     if logpdf.has(sympy.nan, sympy.zoo) or _divides_by_zero(density.logpdf, values):
         nodes = limit([translate(density.logpdf)], values, known | params | variables)
         if nodes is None:
@@ -44,7 +44,7 @@ def _put(density: Density, values: Values, params: Ranges, known: Ranges) -> Den
 
 
 def _divides_by_zero(logpdf: sympy.Expr, values: Values) -> bool:
-    return any(power.exp.is_negative and power.base.xreplace(values) == 0 for power in logpdf.atoms(sympy.Pow))
+    return any(power.exp.is_negative and replaced(power.base, values) == 0 for power in logpdf.atoms(sympy.Pow))
 
 
 def _check_inside(density: Density, values: Values, ranges: Ranges) -> None:

@@ -51,8 +51,8 @@ def _refuse(law: Law, point: dict, value: float, error: float, diverged: bool) -
     if abs(value) > 2 * error or value == -np.inf:
         digits = int(np.clip(6 - np.log10(abs(value)), 6, 12)) if np.isfinite(value) else 6
         raise ModelError(
-            f"The density {verb} to {np.exp(min(value, 700)):.{digits}g}, not 1{place and ','}{place}. Check its constant, its "
-            "support and the ranges, or pass normalize=True."
+            f"The density {verb} to {np.exp(min(value, 700)):.{digits}g}, not 1{place and ','}{place}. "
+            "Check its constant, its support and the ranges, or pass normalize=True."
         )
     raise ConvergenceError(
         f"The density's mass could not be computed{place}, so it cannot be trusted. Check that it is finite, and "

@@ -67,7 +67,8 @@ class Region:
         regular: bool = False,
     ) -> None:
         self.measures: list[Node] = []
-        terms, crossings = terms_of(logweight), []
+        terms = terms_of(logweight)
+        crossings: list[Node] = []
         for axis in reversed(axes):
             name = axis.name
             weight = total([term for term in terms if name in term.symbols])

@@ -1,6 +1,6 @@
 """Program nodes to SymPy. A small expression takes SymPy's usual form; a large one stays nested and shared."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import sympy
 
@@ -8,6 +8,7 @@ from lawley.program.graph import INTEGRALS, ONE, Node, walk
 from lawley.special.table import function
 
 LARGEST_TIDIED = 6000
+LARGEST_EVALUATED = 200
 
 
 class Mean(sympy.Function):
@@ -42,6 +43,25 @@ def to_sympy(
     return [writer.write(node) for node in outputs]
 
 
+def _applied(head: Callable[..., sympy.Basic], args: Sequence[sympy.Basic]) -> sympy.Basic:
+    """SymPy would expand gamma(10^20) or 24^0.999999999 to the last digit, so a call on such numbers is left alone."""
+    if all(arg.is_Rational for arg in args) and any(max(abs(arg.p), arg.q) > LARGEST_EVALUATED for arg in args):
+        with sympy.evaluate(False):
+            return head(*args)
+    return head(*args)
+
+
+def replaced(expr: sympy.Basic, values: Mapping[sympy.Symbol, sympy.Expr]) -> sympy.Basic:
+    """xreplace, safe for any numbers."""
+    if expr in values or not expr.args:
+        return values.get(expr, expr)
+    args = [replaced(arg, values) for arg in expr.args]
+    if tuple(args) == expr.args:
+        return expr
+    modest_power = expr.is_Pow and args[1].is_Integer and abs(args[1]) <= LARGEST_EVALUATED
+    return _applied(expr.func, args) if (expr.is_Function or expr.is_Pow) and not modest_power else expr.func(*args)
+
+
 def _variable(name: str) -> sympy.Symbol:
     return sympy.Symbol(name.replace("#", "_"))
 
@@ -74,7 +94,7 @@ class _Writer:
         ):
             return sympy.sign(self.write(node.args[0].args[0]), evaluate=False)
         if op not in ("add", "sub", "mul", "div", "neg"):
-            return function(op).symbolic(*map(self.write, node.args))
+            return _applied(function(op).symbolic, [self.write(arg) for arg in node.args])
         if self.sizes[node] > LARGEST_TIDIED:
             a, b = self.write(node.args[0]), self.write(node.args[-1])
             if op in ("sub", "neg"):

@@ -14,7 +14,14 @@ from lawley.quadrature.integrate import approximate, estimate
 Points = dict[str, np.ndarray]
 
 # Row by row these are moderate, small, large and mixed; no two columns are alike, and no value is special.
-_SPREAD = np.array([[1.37, 2.21, 0.83, 1.71, 2.63], [0.71, 0.59, 1.93, 0.77, 1.13], [5.3, 3.7, 2.9, 4.3, 0.67], [2.3, 1.19, 3.1, 6.1, 1.57]])  # fmt: skip
+_SPREAD = np.array(
+    [
+        [1.37, 2.21, 0.83, 1.71, 2.63],
+        [0.71, 0.59, 1.93, 0.77, 1.13],
+        [5.3, 3.7, 2.9, 4.3, 0.67],
+        [2.3, 1.19, 3.1, 6.1, 1.57],
+    ]
+)
 _SIGNS = np.array([[1, 1, -1], [-1, 1, 1], [1, -1, 1], [-1, -1, -1]])
 
 
