@@ -45,6 +45,10 @@ def to_sympy(
 
 def _applied(head: Callable[..., sympy.Basic], args: Sequence[sympy.Basic]) -> sympy.Basic:
     """SymPy would expand gamma(10^20) or 24^0.999999999 to the last digit, so a call on such numbers is left alone."""
+    if head is sympy.Pow and args[0].is_number and args[1].is_Rational and max(abs(args[1].p), args[1].q) > 10**4:
+        return head(args[0], sympy.UnevaluatedExpr(args[1]))  # a product would evaluate the bare power again
+    if head is sympy.Pow:
+        return head(*args)
     if all(arg.is_Rational for arg in args) and any(max(abs(arg.p), arg.q) > LARGEST_EVALUATED for arg in args):
         with sympy.evaluate(False):
             return head(*args)
@@ -58,8 +62,7 @@ def replaced(expr: sympy.Basic, values: Mapping[sympy.Symbol, sympy.Expr]) -> sy
     args = [replaced(arg, values) for arg in expr.args]
     if tuple(args) == expr.args:
         return expr
-    modest_power = expr.is_Pow and args[1].is_Integer and abs(args[1]) <= LARGEST_EVALUATED
-    return _applied(expr.func, args) if (expr.is_Function or expr.is_Pow) and not modest_power else expr.func(*args)
+    return _applied(expr.func, args) if expr.is_Function or expr.is_Pow else expr.func(*args)
 
 
 def _variable(name: str) -> sympy.Symbol:

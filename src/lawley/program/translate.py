@@ -49,6 +49,7 @@ def _gamma_ratio(above: list[Node], below: list[Node]) -> Node:
 _REWRITES: dict[str, Callable[..., Node]] = {
     "Abs": lambda x: call("abs", x),
     "re": lambda x: x,
+    "UnevaluatedExpr": lambda x: x,
     "im": lambda x: ZERO,
     "sign": lambda x: call("step", x) - call("step", -x),
     "Heaviside": lambda x, tie: call("step", x) + tie * (1 - call("step", x) - call("step", -x)),
