@@ -28,8 +28,8 @@ def field_for(ranges: Ranges) -> Field:
     return field
 
 
-def tidy(nodes: Sequence[Node], ranges: Ranges) -> list[Node]:
-    """The nodes in lowest terms, where that is affordable and shorter."""
+def tidy(nodes: Sequence[Node], ranges: Ranges, share: float = 1) -> list[Node]:
+    """The nodes in lowest terms, where that is affordable and no longer than `share` of what they were."""
     try:
         field = field_for(ranges)
         with field.budget(BUDGET):
@@ -44,6 +44,6 @@ def tidy(nodes: Sequence[Node], ranges: Ranges) -> list[Node]:
         before, after = ({node.op for node in walk([form])} for form in (old, new))
         if "step" in after or "abs" in after - before:
             return old
-        return new if sizes[new] <= sizes[old] * (1 if after.isdisjoint({"pow", "exp"}) else 0.6) else old
+        return new if sizes[new] <= sizes[old] * min(share, 1 if after.isdisjoint({"pow", "exp"}) else 0.6) else old
 
     return list(map(better, nodes, tidied))

@@ -22,7 +22,7 @@ def _at_observation(model: Model, kind: str, name: Text, step: str, entries: Seq
         base,
         quantity=Quantity(kind, (), model.density),
         shape=tuple(map(len, labels)),
-        reading=tuple(tidy(entries, base.ranges)),
+        reading=tuple(tidy(entries, base.ranges, share=0.4)),
         computing=tuple(entries),
         scales=(),
         derivation=Derivation(name, steps=(*base.derivation.steps, step), labels=labels),
