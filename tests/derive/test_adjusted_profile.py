@@ -123,6 +123,27 @@ def test_severini_s_approximation():
         found.on(DATA, lam=1)
 
 
+def test_a_fit_that_is_the_root_of_a_quadratic():
+    """The lognormal's mean m, with v the variance of the logs."""
+    model = load("lognormal").reparametrize({"mu": "log(m) - v/2", "sigma": "sqrt(v)"}, {"m": POSITIVE, "v": POSITIVE})
+    y = np.log(DATA)
+    fitted = stats.norm(y.mean(), y.std())
+
+    def score(y, m, v):
+        z = y - np.log(m) + v / 2
+        return -1 / (2 * v) - z / (2 * v) + z * z / (2 * v * v)
+
+    def direct(m):
+        def loglik(v):
+            return stats.norm.logpdf(y, np.log(m) - v / 2, np.sqrt(v)).sum()
+
+        v, j = constrained(loglik)
+        mixed = fitted.expect(lambda t: score(t, m, v) * score(t, np.exp(y.mean() + y.var() / 2), y.var()))
+        return loglik(v) + np.log(j) / 2 - np.log(abs(mixed))
+
+    assert_same_shape(lw.adjusted_profile(model, "m", "modified").on(DATA, m=GRID), list(map(direct, GRID)), 1e-6)
+
+
 def test_two_nuisance_parameters_and_two_variables():
     """The slope of a regression, whose Cox-Reid profile is -(n - 2)/2 log RSS."""
     model = lw.Model(

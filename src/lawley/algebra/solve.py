@@ -39,7 +39,7 @@ def solve(
     [-2, 3]
     """
     with field.budget(BUDGET):
-        found = _Solver(field, presume).system(list(equations), list(names))
+        found = _Solver(field, names, presume).system(list(equations), list(names))
         distinct = {tuple(candidate[name].key for name in names): candidate for candidate in found}
         return [
             {name: candidate[name] for name in names}
@@ -125,9 +125,33 @@ def _by_power(field: Field, element: Element, index: int) -> dict[int, Element]:
     return {power: Element(field, part, {}) for (power,), part in field.collect(element.numerator, [index]).items()}
 
 
+def rationalized(element: Element) -> Element:
+    """With square roots taken out of its denominator, by conjugates."""
+    field = element.ring
+    for number in element.denominator:
+        factor = field.factors[number]
+        for index in reversed(factor.generators):
+            if field.atoms[index].kind == "root" and field.atoms[index].data == 2:
+                conjugate = 2 * _by_power(field, factor, index).get(0, field.zero) - factor
+                others = {other: power for other, power in element.denominator.items() if other != number}
+                reciprocal = conjugate / (factor * conjugate)
+                return rationalized(
+                    Element(field, element.numerator, others) * reciprocal ** element.denominator[number]
+                )
+    return element
+
+
+def _reduced_top(field: Field, polynomial: Element, zero: Element, name: str) -> Element:
+    """Without its leading term, if the coefficient of that is known to be zero."""
+    own = field.coefficients(polynomial, name)
+    if own and (own[-1] / zero).rational is not None:
+        return polynomial - own[-1] * field.symbol(name) ** (len(own) - 1)
+    return polynomial
+
+
 class _Solver:
-    def __init__(self, field: Field, presume: Callable[[Element], None] | None) -> None:
-        self.field, self._presume, self._steps = field, presume, 0
+    def __init__(self, field: Field, names: Sequence[str], presume: Callable[[Element], None] | None) -> None:
+        self.field, self._unknowns, self._presume, self._steps = field, names, presume, 0
 
     def _needed_sign(self, value: Element) -> int:
         if self._presume and value and not self.field.signs.of(value):
@@ -175,6 +199,10 @@ class _Solver:
 
         for name in sorted((name for name in names if field.holding(factor, name)), key=difficulty):
             with suppress(NoClosedFormError):
+                if (remainder := self._remainder(factor, others, name)) is not None:
+                    lower, kept = remainder
+                    parts = self._factors(lower, names)
+                    return [found for part in parts for found in self._eliminate(part, [factor, *kept], names)]
                 rest, found = [other for other in names if other != name], []
                 divisors: list[Element] = []
                 for value in list(self._roots(factor, name, divisors, 0)):
@@ -187,9 +215,23 @@ class _Solver:
                             found.append(values | {name: back(value)})
                 for divisor in divisors:  # the solutions that dividing by it would lose
                     if self._factors(divisor, rest):
-                        found += self.system([divisor, factor, *others], names)
+                        left = _reduced_top(field, factor, divisor, name)
+                        found += self.system([divisor, left, *others], names)
                 return found
         raise NoClosedFormError
+
+    def _remainder(self, factor: Element, others: list[Element], name: str) -> tuple[Element, list[Element]] | None:
+        """A step of Euclid's algorithm on two polynomials in the name, which spares a root. Also what is left over."""
+        field, own = self.field, self.field.coefficients(factor, name)
+        for place, other in enumerate(others if own and len(own) > 2 else []):
+            part = prod(self._factors(other, self._unknowns), start=field.one)
+            if own and len(field.coefficients(part, name) or ()) >= len(own):
+                self._step()
+                while len(theirs := field.coefficients(part, name) or ()) >= len(own):
+                    part = part * own[-1] - factor * theirs[-1] * field.symbol(name) ** (len(theirs) - len(own))
+                if part:
+                    return part, others[:place] + others[place + 1 :]
+        return None
 
     def _is_excluded(self, name: str, value: Element, rest: Sequence[str]) -> bool:
         ends = [end for end in self.field.signs.ends(name) if end is not None]
@@ -226,7 +268,11 @@ class _Solver:
         rational = Substitution(field, {name: 2 * field.call("atan", field.symbol(tangent))})(factor)
         if any(field.atoms[index].args[0].key != angle.key for index in field.holding(factor, name)):
             raise NoClosedFormError
-        yield from (2 * field.call("atan", value) for value in self._roots(rational, tangent, divisors, 1))
+        for value in self._roots(rational, tangent, divisors, 1):
+            root = 2 * field.call("atan", value)
+            for fact in (1 + value**2, pi + root, pi - root):  # true, but beyond the proofs of sign
+                field.signs.assume(fact)
+            yield root
 
     def _zeros(self, polynomial: Element, index: int, divisors: list[Element]) -> list[Element]:
         """Of a polynomial that is at most quadratic in some power of a generator."""

@@ -12,18 +12,19 @@ D = 1; it depends on which. Terms free of psi are left out of both.
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import sympy
 
 from lawley.algebra.field import Substitution
-from lawley.algebra.linear import determinant, terms_in
+from lawley.algebra.linear import determinant
 from lawley.algebra.ring import Element, NoClosedFormError
 from lawley.algebra.tensors import invert, multiply
 from lawley.density import Range
 from lawley.derive.assembly import Interest, derivation, domain_of, interest_of, interior
 from lawley.derive.orthogonal import orthogonal_coordinates
-from lawley.derive.profile.likelihood import Likelihood, Maximum
+from lawley.derive.profile.likelihood import Likelihood, Maximum, fitted
 from lawley.derive.profile.result import AdjustedProfile, Parts
 from lawley.derive.profile.sample_space import mixed_derivative
 from lawley.derive.report import formula_of, shortest
@@ -35,7 +36,7 @@ from lawley.formula.display import Text
 from lawley.formula.domain import Domain, suggestion, unique
 from lawley.formula.formula import Formula
 from lawley.model.model import Model
-from lawley.program.graph import ONE, ZERO, Node, call, substitute, total
+from lawley.program.graph import ONE, ZERO, Node, call, product, substitute, total
 from lawley.program.symbolic import to_sympy
 
 ADJUSTMENTS = ("cox-reid", "modified")
@@ -107,7 +108,7 @@ class _Profile:
         if not likelihood.unread.symbols.isdisjoint(nuisance):
             raise NoClosedFormError
         self.fit = likelihood.maximum(nuisance)
-        self.put = Substitution(field, self.fit.values)
+        self.put = partial(fitted, values=self.fit.values)
         self.j = [list(map(self.put, row)) for row in likelihood.information(nuisance)]
 
     def cox_reid(self, coordinates: Any) -> AdjustedProfile:
@@ -159,11 +160,22 @@ class _Profile:
 
     def _in_interest(self, element: Element) -> Node:
         """Term by term, as a log likelihood is written."""
-        moving, write = self.likelihood.moving(self.interest), self.law.write
-        terms = terms_in(self.field, self.likelihood.varying(element, self.interest), moving)
-        logs = [(a, b) for a, b in terms if (atom := self.field.atom_of(b)) and atom.kind == "log"]
-        rest = self.field.sum(a * b for a, b in terms if not any(b is log for _, log in logs))
-        return total([*(write(a) * write(b) for a, b in logs), shortest(write, rest, moving)])
+        field, write, moving = self.field, self.law.write, self.likelihood.moving(self.interest)
+        element = self.likelihood.varying(element, self.interest)
+        below = {index for factor in element.denominator for index in field.factors[factor].generators}
+        logs = [
+            index
+            for index in field.holding(element, *moving)
+            if field.atoms[index].kind == "log" and index not in below
+        ]
+        terms = []
+        for powers, part in field.collect(element.numerator, logs).items():
+            multiple = field.normal(part, element.denominator)
+            monomial = product(
+                write(field.generator(index)) ** power for index, power in zip(logs, powers, strict=True)
+            )
+            terms.append(write(multiple) * monomial if any(powers) else shortest(write, multiple, moving))
+        return total(terms)
 
     def _result(self, adjustment: _Adjustment) -> AdjustedProfile:
         law, likelihood, model = self.law, self.likelihood, self.likelihood.model

@@ -1,6 +1,6 @@
 """The log likelihood of a sample in terms of n and sample sums, and its maxima."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +9,8 @@ import sympy
 from lawley.algebra.field import Substitution
 from lawley.algebra.linear import determinant, terms_in
 from lawley.algebra.ring import Element, NoClosedFormError
-from lawley.algebra.solve import solve
+from lawley.algebra.solve import rationalized, solve
+from lawley.algebra.tidy import BUDGET
 from lawley.density import Range, Ranges
 from lawley.derive.coordinates import gaps, renamed, unused
 from lawley.derive.separation import kernel_of, separate, statistic_node
@@ -26,6 +27,10 @@ class Maximum:
 
     values: dict[str, Element]
     conditions: list[sympy.Basic]
+
+
+def fitted(element: Element, values: Mapping[str, Element]) -> Element:
+    return rationalized(Substitution(element.ring, values)(element))
 
 
 class Likelihood:
@@ -107,10 +112,16 @@ class Likelihood:
 
         solutions = solve(field, [field.diff(self.value, name) for name in names], names, presume=presume)
         ends = [law.read(gap) for gap in gaps(law.density.params, {name: symbol(name) for name in names})]
-        j = self.information(names)
-        minors = [field.one * determinant([row[:size] for row in j[:size]]) for size in range(1, len(j) + 1)]
-        margins = [list(map(Substitution(field, solution), [*ends, *minors])) for solution in solutions]
-        seen = [len(solutions) == 1 or (self._on_trial_samples(own) > 0).all(axis=0).any() for own in margins]
+        margins = [list(map(Substitution(field, solution), ends)) for solution in solutions]
+
+        def is_seen(own: list[Element]) -> bool:
+            return len(solutions) == 1 or bool((self._on_trial_samples(own) > 0).all(axis=0).any())
+
+        for solution, own in zip(solutions, margins, strict=True):
+            if is_seen(own):  # the second derivatives are costly, so only those in range get them
+                j = [[fitted(entry, solution) for entry in row] for row in self.information(names)]
+                own += [field.one * determinant([row[:size] for row in j[:size]]) for size in range(1, len(j) + 1)]
+        seen = list(map(is_seen, margins))
         if sum(seen) != 1:
             raise NoClosedFormError
         values = solutions[seen.index(True)]
@@ -121,7 +132,8 @@ class Likelihood:
                 presumed.append(value)
                 field.signs.assume(value)
         plain = Law(law.density, self.ranges)  # a field that has presumed nothing
-        needed = simplify(plain.field, [plain.read(law.write(value)) for value in presumed])
+        with plain.field.budget(BUDGET):
+            needed = simplify(plain.field, [plain.read(law.write(value)) for value in presumed])
         rivals = [
             sympy.Or(*(inequality(law.write, -margin) for margin in own))
             for own in margins

@@ -23,8 +23,10 @@ from lawley.program.translate import translate
 _PRECISIONS = (128, 512, 2048)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Parts:
+    """`statistics` are the functions of an observation that are summed."""
+
     model: Model
     statistics: Formula
     profile: Formula
@@ -35,21 +37,12 @@ class Parts:
     coordinates: Formula | None
 
 
-class AdjustedProfile(Formula):
+class AdjustedProfile(Formula, Parts):
     """A Formula in the interest, `n` and the sums S1, S2, ..., and where it needs them the estimates, such as `a_hat`.
 
     `profile` is the unadjusted one, `fit` the constrained fit, `j` the nuisance information there and `D` the Jacobian,
     found as `method` says. For Cox-Reid, `j` is in the orthogonal `coordinates`.
     """
-
-    model: Model
-    statistics: Formula
-    profile: Formula
-    fit: Formula
-    j: Formula
-    D: Formula
-    method: str
-    coordinates: Formula | None
 
     @classmethod
     def of(cls, formula: Formula, parts: Parts) -> AdjustedProfile:
