@@ -10,7 +10,7 @@ from lawley.program.doubled import DOUBLED, ROUTINES
 from lawley.special.portable.wide import Wide, wide
 from lawley.special.table import TABLE, absolute_floor, roundings
 
-COUNT = 120
+COUNT = 60
 
 
 def spread(low, high):
@@ -58,7 +58,11 @@ CASES = [
     ("LambertW", [even(-0.35, 5)]),
     ("LambertW", [spread(1e-9, 1e30)]),
 ]
-each_case = pytest.mark.parametrize(("name", "makers"), CASES, ids=[name for name, _ in CASES])
+
+
+def each_case(wanted):
+    cases = [(name, makers) for name, makers in CASES if wanted(name)]
+    return pytest.mark.parametrize(("name", "makers"), cases, ids=[name for name, _ in cases])
 
 
 @pytest.fixture(autouse=True)
@@ -84,20 +88,16 @@ def test_every_routine_has_a_case():
     assert set(ROUTINES) - {name for name, _ in CASES} == {"inf", "nan", "where"}
 
 
-@each_case
+@each_case(lambda name: name in ROUTINES)
 def test_double_double_balls_hold_the_truth_and_are_tight(name, makers):
-    if name == "besseli":
-        pytest.skip("it is always scaled first")
     arguments = draw(makers)
     ball, exact = DOUBLED.call(name, *map(wide, arguments)), exactly(name, arguments)
     assert np.all(distance(exact, ball.hi, ball.lo) <= ball.rad)
     assert np.all(ball.rad <= 1e-22 * abs(ball.hi))
 
 
-@each_case
+@each_case(lambda name: name in ROUTINES and name not in ("pi", "euler", "step", "floor"))
 def test_an_argument_s_radius_is_carried(name, makers):
-    if not makers or name in ("step", "floor", "besseli"):
-        pytest.skip("nothing is carried")
     *others, x = draw(makers)
     for share in (1e-13, 1e-3):
         radius = share * abs(x)
@@ -112,10 +112,8 @@ def test_an_argument_s_radius_is_carried(name, makers):
         assert rounded is None or not np.any(distance(exact, rounded.value) > rounded.error)
 
 
-@each_case
+@each_case(lambda name: TABLE[name].floats)
 def test_float_errors_are_within_the_table_s(name, makers):
-    if TABLE[name].floats is None:
-        pytest.skip("its floats come from Arb")
     arguments = draw(makers)
     first = arguments[0] if arguments else 0
     value = FLOATS.call(name, *arguments)

@@ -147,6 +147,8 @@ class Precise:
                 if self._is_settled(merged, bits, last=True) or self._vanishes(trials, merged, bits):
                     return merged
         reason = "it is infinite or undefined there" + (", or the information is singular" if self._regular else "")
+        if len(trials) < 2:  # so it is no isolated pole, and the precision may be at fault
+            reason += ", or cancels beyond the greatest working precision"
         raise PointError(point, DomainError, reason)
 
     def _vanishes(self, trials: np.ndarray, merged: np.ndarray, bits: int) -> bool:

@@ -25,6 +25,7 @@ _PREAMBLE = """#include <errno.h>
 #error "The error bounds need IEEE double arithmetic: compile without -ffast-math, and on x86 with SSE2."
 #endif"""
 _TAKEN = re.compile(rf"{names.C_MACROS.pattern}|\w*lw_\w+")
+_LONG = 700  # lines
 _TYPES = {"Real": "double", "int": "int", "Truth": "int"}
 _PRIMITIVES = {
     "Ball": "// hi + lo, to within rad.\ntypedef struct { double hi, lo, rad; } §Ball;",
@@ -68,7 +69,17 @@ class _C(Translator):
         used = set(re.findall(r"\w+", "\n".join(body)))
         idle = [f"    (void){argument};" for argument in arguments if argument not in used]
         listed = ", ".join(f"{_c_type(kind)} {argument}" for argument, kind in arguments.items()) or "void"
-        return [f"static {_c_type(result)} {name}({listed}) {{", *declarations, *idle, *body, "}"]
+        lines = [f"static {_c_type(result)} {name}({listed}) {{", *declarations, *idle, *body, "}"]
+        if len(body) <= _LONG:
+            return lines
+        # A program in balls is nothing but calls, so optimizing it gains least.
+        effort = f'__attribute__((optimize("{"O0" if result == "Row" else "O1"}")))'
+        return [
+            "#if defined(__GNUC__) && !defined(__clang__)  // it is slow on long functions",
+            effort,
+            "#endif",
+            *lines,
+        ]
 
     def constant(self, name: str, value: float | tuple[float, ...]) -> str:
         if isinstance(value, tuple):

@@ -16,7 +16,7 @@ from lawley.formula.admission import admission, constant_ends, rules
 from lawley.formula.formula import Formula
 from lawley.generators.runtime.settling import TOLERANCE
 from lawley.program.doubled import has_routine
-from lawley.program.graph import INFINITY, INTEGRALS, ONE, Node, call, make, symbol, total, walk
+from lawley.program.graph import INFINITY, INTEGRALS, ONE, Node, call, make, symbol, terms_of, total, walk
 from lawley.program.listing import WideListing, rounded_listing
 from lawley.program.rewriting import rewrite
 from lawley.program.steps import Integration
@@ -50,7 +50,26 @@ def _differenced(node: Node) -> Node:
     return make("between", (difference(side), difference(side - 1)))
 
 
+def _paired(logweight: Node, variable: str) -> Node:
+    """With each log Gamma(x + a) - log Gamma(x + b) as one function, which keeps its digits in a heavy tail."""
+
+    def split(term: Node) -> list[Node]:
+        parts = terms_of(term.args[0])
+        return [total([part for part in parts if (variable in part.symbols) == moves]) for moves in (True, False)]
+
+    terms = terms_of(logweight)
+    for above in [term for term in terms if term.op == "loggamma" and variable in term.symbols]:
+        below = [-term for term in terms if (-term).op == "loggamma" and split(-term)[0] is split(above)[0]]
+        if below:
+            terms.remove(above)
+            terms.remove(-below[0])
+            terms.append(make("log_rising", (below[0].args[0], split(above)[1] - split(below[0])[1])))
+    return total(terms)
+
+
 def _portable(node: Node) -> Node | None:
+    if node.op == "measure":
+        return make("measure", (_paired(node.args[0], node.data.variable), *node.args[1:]), node.data)
     if "@" in node.op:
         return _differenced(node)
     if node.op == "zeta" and node.args[0].op == "number" and node.args[0].data in range(2, 30):
@@ -131,7 +150,7 @@ def obstacle(formula: Formula, spelled: frozenset[str]) -> str | None:
             if node.args[0].data.variable in free[node]:
                 return "it needs a numerical integral in several variables, and generated code integrates in one"
             free[node] = node.symbols
-        elif not (has_routine(node) or node.op in ("measure", "between")):
+        elif not (has_routine(node) or node.op in ("measure", "between", "log_rising")):
             return f"it holds the function {node.op}, for which generated code has no routine"
     return None
 

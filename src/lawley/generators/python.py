@@ -2,7 +2,6 @@
 
 import ast
 import copy
-import re
 from collections.abc import Sequence
 
 from lawley.generators import names
@@ -20,14 +19,13 @@ _CONTRACT = (
     "natural size. A ValueError means that an argument is outside its range or the conditions, and an ArithmeticError "
     "that the digits cannot be had."
 )
-_IMPORTS = (
-    "import math",
-    "import threading",
-    "from types import FunctionType",
-    "",
-    "import mpmath",
-    "import numpy as np",
-)
+_IMPORTS = """import math
+import threading
+from types import FunctionType
+
+import mpmath
+import numpy as np
+from scipy import special"""
 
 
 class _Marker(ast.NodeTransformer):
@@ -53,6 +51,10 @@ class _Marker(ast.NodeTransformer):
 
 def _lambda(name: str, text: str) -> str:
     return f"lambda {', '.join('xyz'[: len(TABLE[name].partials)])}: {text}".replace("lambda :", "lambda:")
+
+
+def _applied(text: str) -> str:
+    return text if "(" in text else f"{text}(x)"
 
 
 def _function(entry: Entry) -> str:
@@ -83,7 +85,10 @@ def argument_names(wanted: Sequence[str]) -> list[str]:
 def write(entries: Sequence[Entry], definitions: Definitions, prefix: str) -> str:
     definitions = definitions | defined_in(primitives, multiple, python)
     marker = _Marker(frozenset({*definitions, *SPELLED}))
-    in_math = {name: spelling.math for name, spelling in SPELLINGS.items() if spelling.math}
+    in_math = {
+        name: SPELLINGS[name].math or _lambda(name, f"float({_applied(text)})") for name, text in SPELLED.items()
+    }
+    in_math["floor"] = "lambda x: x // 1.0"
     in_mpmath = {f"wide_{name}": _lambda(name, s.mpmath.replace("mp.", f"{MARK}mp.")) for name, s in SPELLINGS.items()}
     tables = {"IN_MATH": in_math, "IN_MPMATH": in_mpmath}
 
@@ -101,6 +106,5 @@ def write(entries: Sequence[Entry], definitions: Definitions, prefix: str) -> st
         return ast.unparse(node)
 
     parts = assemble([_function(entry) for entry in entries], text_of, "_")
-    imports = [*_IMPORTS, *["from scipy import special"] * any(re.search(r"\bspecial\.\w", part) for part in parts)]
     exports = f"__all__ = {[entry.name for entry in entries]}"
-    return "\n\n\n".join([header(entries, _CONTRACT, "#") + "\n\n" + "\n".join(imports), exports, *parts]) + "\n"
+    return "\n\n\n".join([header(entries, _CONTRACT, "#") + "\n\n" + _IMPORTS, exports, *parts]) + "\n"

@@ -3,7 +3,7 @@
 A recurrence moves the argument up to FAR, where the Euler-Maclaurin series errs by less than its next term.
 """
 
-from lawley.special.portable.elementary import wide_exp, wide_log, wide_pi, wide_pow
+from lawley.special.portable.elementary import wide_exp, wide_log, wide_log1p, wide_pi, wide_pow
 from lawley.special.portable.primitives import Real, anywhere, fabs, floor, where
 from lawley.special.portable.wide import Wide, choose, magnitude, wide, wide_abs, wide_nan, widen
 
@@ -61,6 +61,17 @@ def wide_loggamma(x: Wide) -> Wide:
 
 def wide_gamma(x: Wide) -> Wide:
     return wide_exp(stirling(x)) / rising_to_far(x)
+
+
+def wide_log_rising(x: Wide, count: Wide) -> Wide:
+    """log Gamma(x + count) - log Gamma(x), which far out is much less than either."""
+    far = (x.hi > 1e6) & (fabs(count.hi) < 0.5 * x.hi)
+    top = x + count
+    value = wide(0.0)
+    if anywhere(far):
+        value = bernoulli_series(0.5 / top, wide(0.0), top) - bernoulli_series(0.5 / x, wide(0.0), x)
+        value = value + (x - 0.5) * wide_log1p(count / x) + count * (wide_log(top) - 1.0)
+    return choose(far, value, wide_loggamma(top) - wide_loggamma(x))
 
 
 def zeta_tail(s: Wide, x: Wide) -> Wide:
