@@ -35,6 +35,7 @@ class Field(Ring):
         self.signs = Signs(self)
         self.continuous: set[str] = set()  # random variables, whose ties have no probability
         self.representatives: dict[tuple, Element] = {}
+        self.rates: dict[tuple, list[Element]] = {}  # of a factor's log, in the basis functions of a kernel
         self._atom_elements: dict[tuple, Element] = {}
         self._slopes: dict[tuple, Element] = {}
 

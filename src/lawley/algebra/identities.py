@@ -47,6 +47,8 @@ def _terms(field: Field, u: Element) -> list[tuple[Fraction, Element]]:
 
 
 def constant_term(field: Field, u: Element) -> Fraction:
+    if u.rational is not None:
+        return u.rational
     return next((number for number, monomial in _terms(field, u) if monomial.rational == 1), Fraction(0))
 
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
-from math import comb
+from math import comb, gcd, lcm
 from typing import Any
 
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
@@ -106,9 +106,16 @@ class Ring:
             return numerator, {}
         if not denominator or numerator.is_constant():
             return numerator, denominator
-        left = {}
+        left, common = {}, None
         for factor, power in denominator.items():
             divisor = self.factors[factor].numerator
+            if len(divisor) == 1:  # a generator, whose power can be read off without a trial
+                common = common or numerator.term_content().degrees()
+                if times := min(power, int(common[self.last - self.factors[factor].generators[0]])):
+                    numerator = numerator / divisor**times
+                if power > times:
+                    left[factor] = power - times
+                continue
             while power and len(divisor) <= 2 * len(numerator):
                 self.charge(len(numerator))
                 try:
@@ -165,6 +172,9 @@ class Ring:
             found = [(self.context.gen(place), int(power)) for place, power in enumerate(monomial.degrees()) if power]
             if rest.is_constant():
                 content = rest.leading_coefficient()
+            elif rest.total_degree() == 1:
+                content = _content(rest)
+                found.append((rest / content, 1))
             elif len(rest) > LARGEST_FACTORED or rest.total_degree() > 200:
                 content, found = fmpq(1), [*found, (rest, 1)]
             else:
@@ -210,14 +220,22 @@ class Ring:
         return groups
 
 
+def _content(polynomial: fmpq_mpoly) -> fmpq:
+    """What leaves whole, coprime coefficients and a positive leading one, as in flint's factors."""
+    coefficients = polynomial.coeffs()
+    content = fmpq(gcd(*(int(c.p) for c in coefficients)), lcm(*(int(c.q) for c in coefficients)))
+    return content if coefficients[0] > 0 else -content
+
+
 class Element:
     """numerator / product of the ring's factors to the powers in `denominator`, in lowest terms."""
 
-    __slots__ = ("_generators", "_numerator", "denominator", "ring")
+    __slots__ = ("_generators", "_key", "_numerator", "denominator", "ring")
 
     def __init__(self, ring: Any, numerator: fmpq_mpoly, denominator: Denominator) -> None:
         self.ring, self._numerator, self.denominator = ring, numerator, denominator
         self._generators: tuple[int, ...] | None = None
+        self._key: tuple | None = None
 
     @property
     def numerator(self) -> fmpq_mpoly:
@@ -252,7 +270,9 @@ class Element:
 
     @property
     def key(self) -> tuple:
-        return str(self._numerator), *sorted(self.denominator.items())
+        if self._key is None:
+            self._key = str(self._numerator), *sorted(self.denominator.items())
+        return self._key
 
     @property
     def size(self) -> int:

@@ -45,6 +45,10 @@ class ExponentialFamily:
         if len(self._statistics) < 2:
             raise NoClosedFormError
         self._pivots = list(self._statistics)
+        self._functions: dict[Monomial, Vector] = {
+            pivot: {key: value for key, value in row.items() if isinstance(key, tuple)}
+            for pivot, row in self._statistics.items()
+        }
         self._moments: Polynomial = {(): field.one}
 
     def _vector(self, element: Element) -> Vector:
@@ -86,7 +90,7 @@ class ExponentialFamily:
         for place, pivot in enumerate(self._pivots):
             if pivot in vector:
                 result[(place,) if pivot or self._multiplier.rational is None else ()] = vector[pivot]
-                vector = _eliminate(vector, pivot, self._statistics[pivot])
+                vector = _eliminate(vector, pivot, self._functions[pivot])
         for key, coefficient in vector.items():
             if isinstance(key, tuple):
                 if self._multiplier.rational is None or self.field.holding(coefficient, *self._variables):
@@ -96,11 +100,7 @@ class ExponentialFamily:
 
     def _factorize(self, monomial: Monomial) -> tuple[int, ...]:
         """A product of statistics that equals the monomial."""
-        simple = [
-            (place, pivot)
-            for place, pivot in enumerate(self._pivots)
-            if pivot and sum(isinstance(key, tuple) for key in self._statistics[pivot]) == 1
-        ]
+        simple = [(place, key) for place, key in enumerate(self._pivots) if key and len(self._functions[key]) == 1]
         found: dict[Monomial, tuple[int, ...]] = {monomial: ()}
         for _ in range(HIGHEST_DEGREE):
             found = {

@@ -37,6 +37,12 @@ def decompose(element: Element, name: str, basis: Sequence[Element], counted: Se
     places = {generator.generator: place for place, generator in enumerate(counted)}
 
     def rates(factor: Element) -> list[Element]:
+        key = (factor.key, *(function.key for function in basis))
+        if key not in field.rates:
+            field.rates[key] = new_rates(factor)
+        return field.rates[key]
+
+    def new_rates(factor: Element) -> list[Element]:
         exponent, found = field.call("log", factor), []
         for function in basis:
             slots, parts, rest = field.split(exponent, name)
