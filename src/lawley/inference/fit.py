@@ -106,9 +106,12 @@ class Fit(Printed):
         The default is "rstar", or "lr" where the censoring times are not known or the support moves, since r* does
         not exist there. An end that the test never reaches is the end of the parameter's range.
         """
-        if method is None:
-            method = "lr" if self.likelihood.lacks_times or self.model.law.support_moves else "rstar"
-        return confidence_interval(self.surfaces(of), level, method)
+        return confidence_interval(self.surfaces(of), level, self.interval_method if method is None else method)
+
+    @property
+    def interval_method(self) -> str:
+        """The method that `interval` uses by default."""
+        return "lr" if self.likelihood.lacks_times or self.model.law.support_moves else "rstar"
 
     def profile(self, of: Any, adjustment: str | None = None) -> Profile:
         """The profile log likelihood: plain, "cox-reid" or "modified"."""
