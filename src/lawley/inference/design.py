@@ -7,7 +7,7 @@ covariate such as a year and its square costs no digits. A parameter with no for
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, product
 from typing import Any
@@ -111,6 +111,18 @@ class Design:
             for block, value in zip(self.blocks.values(), predictors, strict=True)
         ]
         return np.concatenate(parts)
+
+    def take(self, rows: np.ndarray) -> Design:
+        """The same coordinates on some of the rows."""
+        blocks = {
+            name: replace(
+                block,
+                matrix=None if block.matrix is None else block.matrix.take(rows, axis=1),
+                offset=None if block.offset is None else block.offset[rows],
+            )
+            for name, block in self.blocks.items()
+        }
+        return Design(blocks, len(rows))
 
     def jacobian(self, rows: slice) -> np.ndarray:
         """The predictors' derivatives in the coordinates, with the axes row, parameter, coordinate."""

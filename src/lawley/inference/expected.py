@@ -169,6 +169,8 @@ def table_bias(table: Cumulants) -> np.ndarray:
 def bartlett_factor(likelihood: Likelihood, restriction: Restriction, null: Constrained) -> float:
     """E[W]/q at the null fit, to order 1/n, by Lawley's formula."""
     size, free = null.tangent.shape
+    if not null.regular:
+        raise NonRegularError("The null fit is at an end of a parameter's range, where the expansion does not hold.")
 
     def excess(table: Cumulants) -> float:
         within = epsilon(on_surface(table, null.tangent, null.bend), Span(range(free)))

@@ -16,6 +16,7 @@ from lawley.expectation.regularity import check_smooth
 from lawley.formula.domain import as_array, by_name, suggestion
 from lawley.inference.design import Design, constant_block, regression_block
 from lawley.inference.expected import Cumulants, check_information, first_order_bias
+from lawley.inference.failures import USE_FIRTH
 from lawley.inference.firth import firth
 from lawley.inference.formulas import read_formula
 from lawley.inference.hypothesis import Test, read_null, run_test
@@ -26,8 +27,8 @@ from lawley.inference.observations import EVENT, read_data
 from lawley.inference.printout import Printed, Printout, figure
 from lawley.inference.profile import Profile
 from lawley.inference.restriction import Constrained, Restriction, Surfaces
+from lawley.inference.threads import one_thread
 from lawley.model.model import Model
-from lawley.precision import LOCK
 
 METHODS = {"ml": "maximum likelihood", "bias-corrected": "bias-corrected maximum likelihood", "firth": "Firth's method"}
 
@@ -84,6 +85,7 @@ class Fit(Printed):
     def _named(self, values: np.ndarray) -> dict[str, float]:
         return dict(zip(self.likelihood.design.names, values.tolist(), strict=True))
 
+    @one_thread()
     def test(
         self,
         null: Mapping[Any, Any],
@@ -98,8 +100,9 @@ class Fit(Printed):
         With bartlett="simulation" the factor is the mean of W/df in `draws` samples from the null fit. bartlett=None
         and rstar=False leave a correction out.
         """
-        return run_test(self.likelihood, self.top, null, bartlett, rstar, draws, seed)
+        return run_test(self.likelihood, self.top, null, bartlett, rstar, draws, seed, search=True)
 
+    @one_thread()
     def interval(self, of: Any, level: float = 0.95, method: str | None = None) -> tuple[float, float]:
         """The values that the test "rstar", "bartlett", "lr" or "wald" does not reject.
 
@@ -140,6 +143,7 @@ class Fit(Printed):
         return Printout(heading, [("", "estimate", "std. error"), *table], self.notes)
 
 
+@one_thread()
 def fit(
     model: Model,
     data: Any,
@@ -170,8 +174,7 @@ def fit(
         raise DomainError(f"The method must be one of {', '.join(METHODS)}, not {method!r:.40}.")
     parameters(model)
     if not model.law.is_smooth or any(extent.integer for extent in model.params.values()):
-        with LOCK:
-            remembered(model, ("smooth", 2), lambda: check_smooth(model.law, 2))
+        remembered(model, ("smooth", 2), lambda: check_smooth(model.law, 2))
     regressions = {}
     for text in [formulas] if isinstance(formulas, str) else formulas or ():
         regression = read_formula(text, list(model.params))
@@ -217,7 +220,7 @@ def estimate(likelihood: Likelihood, method: str = "ml", start: np.ndarray | Non
         if method != "firth":
             raise
         starts = [point for group in constant_starts(likelihood) for point in group[:2]]
-        reason = str(error).removesuffix(" method='firth' gives finite estimates.")
+        reason = str(error).removesuffix(USE_FIRTH)
         return _adjusted(likelihood, method, firth(likelihood, starts), [reason], reason)
     if top.unbounded:
         notes.append("This is the highest local maximum found. Elsewhere the likelihood rises higher, with no maximum.")

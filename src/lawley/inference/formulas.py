@@ -33,26 +33,18 @@ _LEFT = re.compile(r"\s*(?:(\w+)\s*\(\s*(\w+)\s*\)|(\w+))\s*")
 
 @dataclass(frozen=True)
 class Regression:
-    """link(parameter) ~ terms. `columns` are the data's columns that the terms use."""
+    """link(parameter) ~ terms. `columns` are those that the terms use, and `computed` those not only as levels."""
 
     text: str
     parameter: str
     link: str
     terms: Any
     columns: tuple[str, ...]
+    computed: frozenset[str]
 
     def matrix(self, table: Mapping[str, Any], labels: Any) -> tuple[list[str], np.ndarray, np.ndarray | None]:
         """The columns' names, a row of values for each, and the offset."""
-        import pandas
-
-        frame = pandas.DataFrame({name: table[name] for name in self.columns}, index=pandas.RangeIndex(len(labels)))
-        try:
-            with warnings.catch_warnings(), np.errstate(all="ignore"):
-                warnings.simplefilter("ignore")
-                built = self.terms.get_model_matrix(frame, output="numpy", context=_CONTEXT, na_action="ignore")
-            names, values = list(built.model_spec.column_names), np.array(np.asarray(built).T, dtype=float, order="C")
-        except Exception as error:  # formulaic lets through whatever NumPy and pandas raise
-            raise DataError(f"The formula {self.text!r} cannot be applied to these data: {error}") from None
+        names, values = self._plain(table, len(labels)) or self._built(table, len(labels))
         if not np.isfinite(values).all():
             column, row = np.argwhere(~np.isfinite(values))[0]
             raise DataError(
@@ -64,6 +56,31 @@ class Regression:
         if not given.any():
             return names, values, None
         return [name for name, held in zip(names, given, strict=True) if not held], values[~given], values[given].sum(0)
+
+    def _plain(self, table: Mapping[str, Any], count: int) -> tuple[list[str], np.ndarray] | None:
+        """Terms that are just numeric columns, for which a data frame would take longer than the fit."""
+        names = [str(term) for term in self.terms]
+        if any(name != "1" and (name not in self.columns or not name.isidentifier()) for name in names):
+            return None
+        if any(getattr(getattr(table[name], "dtype", None), "kind", "O") not in "iuf" for name in self.columns):
+            return None
+        values = np.array([np.ones(count) if name == "1" else table[name] for name in names], dtype=float)
+        return ["Intercept" if name == "1" else name for name in names], values.reshape(len(names), count)
+
+    def _built(self, table: Mapping[str, Any], count: int) -> tuple[list[str], np.ndarray]:
+        import pandas
+
+        frame = pandas.DataFrame({name: table[name] for name in self.columns}, index=pandas.RangeIndex(count))
+        # Arithmetic on whole numbers would overflow without a word.
+        powers = [name for name in frame if frame[name].dtype.kind in "iu" and name in self.computed]
+        try:
+            with warnings.catch_warnings(), np.errstate(all="ignore"):
+                warnings.simplefilter("ignore")
+                frame = frame.astype(dict.fromkeys(powers, float)) if powers else frame
+                built = self.terms.get_model_matrix(frame, output="numpy", context=_CONTEXT, na_action="ignore")
+            return list(built.model_spec.column_names), np.array(np.asarray(built).T, dtype=float, order="C")
+        except Exception as error:  # formulaic lets through whatever NumPy and pandas raise
+            raise DataError(f"The formula {self.text!r} cannot be applied to these data: {error}") from None
 
 
 def read_formula(text: Any, params: Collection[str]) -> Regression:
@@ -99,12 +116,15 @@ def read_formula(text: Any, params: Collection[str]) -> Regression:
     if not isinstance(terms, SimpleFormula):
         raise ParseError(f"The formula {text!r} has several parts. Give one formula for each parameter.")
     columns: list[str] = []
+    computed: set[str] = set()
     for factor in (factor for term in terms for factor in term.factors):
         if factor.eval_method.value == "lookup":
             columns.append(factor.expr)
         elif factor.eval_method.value == "python":
             columns += _columns_of(factor.expr)
-    return Regression(text.strip(), parameter, link, terms, tuple(dict.fromkeys(columns)))
+        if factor.eval_method.value != "literal" and not factor.expr.startswith("C("):
+            computed |= set(_columns_of(factor.expr)) if factor.eval_method.value == "python" else {factor.expr}
+    return Regression(text.strip(), parameter, link, terms, tuple(dict.fromkeys(columns)), frozenset(computed))
 
 
 def _columns_of(code: str) -> list[str]:
@@ -149,7 +169,7 @@ def _columns_of(code: str) -> list[str]:
         raise refusal
 
     # A back-tick inside a string would let this check and formulaic read different code.
-    if quoted and any("`" in text for text in re.findall(r"""'[^']*'|"[^"]*\"""", code)) or "\\" in code:
+    if any("`" in text for text in re.findall(r"""'[^']*'|"[^"]*\"""", code)) or "\\" in code:
         raise refusal
     try:
         return visit(ast.parse(re.sub(r"`[^`]*`", lambda _: next(aliases), code).strip(), mode="eval").body)

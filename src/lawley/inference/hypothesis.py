@@ -20,6 +20,7 @@ from lawley.inference.restriction import Constrained, Restriction, Surfaces
 from lawley.inference.roots import Roots, likelihood_ratio, wald_statistic
 
 MOST_FAILED = 0.02  # of simulated fits; the failures are not a random part of the samples
+WILDEST = 3  # beyond this factor, the term of order 1/n is no longer a small correction
 _LATTICE = (
     "The data are on a lattice, so only the mean of W is corrected: its distribution need not come closer to "
     "chi-squared. r* has no continuity correction, and approximates a mid-p-value."
@@ -103,12 +104,14 @@ def run_test(
     rstar: bool = True,
     draws: int = 2000,
     seed: Any = 0,
+    search: bool = False,
 ) -> Test:
+    """With `search`, the null fit is also sought from other starts than the estimate."""
     if bartlett not in ("lawley", "simulation", None):
         raise DomainError(f"bartlett must be 'lawley', 'simulation' or None, not {bartlett!r:.40}.")
     restriction, values = read_null(null, likelihood)
     surfaces = Surfaces(likelihood, restriction, top)
-    found, single = surfaces.at(values), len(restriction) == 1
+    found, single = (surfaces.searched if search else surfaces.at)(values), len(restriction) == 1
     notes: list[str] = []
     factor = error = star = None
     if bartlett == "simulation":
@@ -116,6 +119,11 @@ def run_test(
         notes.append(
             f"The Bartlett factor is the mean of W/df in {draws - failed} samples from the null fit, with a Monte "
             f"Carlo error of {error:.2g}.{f' Another {failed} could not be fitted.' * bool(failed)}"
+        )
+    elif not found.regular:
+        notes.append(
+            "Under the null, the likelihood is highest as another parameter goes to an end of its range. W uses that "
+            "limit, and no correction applies."
         )
     elif likelihood.lacks_times:
         notes.append(f"These results are of first order only: {NO_TIMES}.")
@@ -129,8 +137,13 @@ def run_test(
                 f"The Bartlett factor, {factor:.4g}, is not positive and is not used: the sample is too small for the "
                 "expansion at this null. bartlett='simulation' estimates the factor directly."
             )
+        elif factor is not None and not 1 / WILDEST < factor < WILDEST:
+            notes.append(
+                "The Bartlett factor is so far from 1 that W is unlike chi-squared, corrected or not: the null is very "
+                "far from the data, or there are too many parameters for the rows. Check the test by simulation."
+            )
     roots = Roots(surfaces)
-    if single and rstar and not likelihood.lacks_times:
+    if single and rstar and found.regular and not likelihood.lacks_times:
         try:
             star = roots.rstar(values[0])
         except LawleyError as reason:

@@ -86,6 +86,22 @@ class Likelihood:
             ranks = range(1, order + 1)
             return [table[0].sum(), *(design.total(lambda *index: entries[tuple(sorted(index))], r) for r in ranks)]
 
+    def reliable(self, point: np.ndarray, value: float) -> float:
+        """The log likelihood `value` at a point, computed again if its terms cancel so far that W would suffer."""
+        with np.errstate(all="ignore"):
+            error = np.mean(self.row.tracked(0, [*self.design.predictors(point), *self.columns])[0].error)
+        if self.careful or not error > 1e-11 + 1e-8 / self.design.rows:
+            return value
+        better = replace(self, careful=True)(point)
+        return better if np.isfinite(better) else value
+
+    def is_noisy(self, point: np.ndarray) -> bool:
+        """Whether rounding may have left fewer than four digits of the curvature in some parameter."""
+        with np.errstate(all="ignore"):
+            parts = self.row.tracked(2, [*self.design.predictors(point), *self.columns])
+        own = [part for index, part in zip(self.row.indices(2), parts, strict=True) if index[:1] * 2 == index and index]
+        return not self.careful and any(np.inf > np.mean(part.error) > 1e-4 * np.mean(part.size) for part in own)
+
     def parameters(self, point: np.ndarray) -> dict[str, Any]:
         """The model's parameters and known symbols: for each, one number or one for each row."""
         known = {name: self.data.values[name] for name in self.model.known}

@@ -8,16 +8,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lawley.algebra.dense import scaled_inv
-from lawley.errors import ConvergenceError, DataError, LawleyError
-from lawley.expectation.regularity import check_identified
+from lawley.errors import DataError, LawleyError
 from lawley.inference.design import Design, constant_block
+from lawley.inference.failures import explain, is_limit
 from lawley.inference.likelihood import Likelihood
 from lawley.inference.links import LINKS
 from lawley.inference.newton import Chart, Climb, Local, climb
-from lawley.inference.starts import representative_rows, starting_points
-from lawley.precision import LOCK
+from lawley.inference.starts import MOST_ROWS, representative_rows, starting_points
 
 MOST_CAREFUL = 2000  # rows
+MOST_SEARCHED = 1000  # rows; with more, a maximum that has been found is not challenged from further starts
 SAME = 1e-6  # in log likelihood
 
 
@@ -45,22 +45,29 @@ def in_chart(likelihood: Likelihood, chart: Chart, z: np.ndarray) -> Local:
 class _Search:
     """Climbs of one likelihood, kept so that the best can be chosen or the failure explained."""
 
-    def __init__(self, likelihood: Likelihood) -> None:
+    def __init__(self, likelihood: Likelihood, wary: bool = False) -> None:
+        """With `wary`, every maximum is checked for rounding, and not only a flat one."""
+        self._wary = wary
         self.likelihood, self.chart = likelihood, Chart(likelihood.bounds)
         self.climbs: list[Climb] = []
 
-    def start_at(self, point: np.ndarray) -> None:
+    def start_at(self, point: np.ndarray, rough: bool = False) -> None:
+        """A `rough` climb ends within a standard error of a maximum."""
+
         def evaluate(z: np.ndarray, _: Local | None = None) -> Local:
             return in_chart(self.likelihood, self.chart, z)
 
+        def is_rounding(here: Local, is_flat: bool) -> bool:
+            return (is_flat or self._wary) and self.likelihood.is_noisy(here.state[0])
+
         def is_known(here: Local) -> bool:
             gaps = [(here.at - top.end.at, top.end.curvature) for top in self.tops]
-            return any(gap @ curvature @ gap < 0.05 for gap, curvature in gaps)
+            return rough or any(gap @ curvature @ gap < 0.05 for gap, curvature in gaps)
 
         with np.errstate(all="ignore"):
             if (first := evaluate(self.chart.free(point))).is_finite:
-                found = climb(evaluate, first, self.chart.bounded, is_known if self.tops else None)
-                if found.outcome == "maximum" and self.tops and is_known(found.end):
+                found = climb(evaluate, first, self.chart.bounded, is_rounding, is_known)
+                if found.outcome == "maximum" and self.tops and not rough and is_known(found.end):
                     found = min(self.tops, key=lambda top: abs(top.end.value - found.end.value))
                 self.climbs.append(found)
 
@@ -86,56 +93,28 @@ class _Search:
             )
         best = max(self.tops or self.climbs, key=lambda found: found.end.value)
         higher = [found for found in self.climbs if found.end.value > best.end.value + SAME]
-        for failed in [best, *(found for found in higher if found.outcome == "level")]:
+        for failed in [best, *(found for found in higher if is_limit(self.likelihood, found))]:
             if failed.outcome != "maximum":
-                raise self._explained(failed)
+                raise explain(self.likelihood, failed)
         value = best.end.value + best.end.gradient @ best.step / 2
         return Maximum(self.chart.unfold(best.end.at + best.step)[0], value, -best.end.state[2], bool(higher))
 
-    def _explained(self, failed: Climb) -> LawleyError:
-        likelihood, design = self.likelihood, self.likelihood.design
-        if not likelihood.model.known:
-            with LOCK:
-                check_identified(likelihood.model.law)
-        coefficients = design.coefficients(failed.end.state[0])
-        place = ", ".join(f"{name} = {value:.4g}" for name, value in zip(design.names, coefficients, strict=True))
-        place = f" The search ended at {place}." if len(coefficients) <= 8 else ""
-        if failed.outcome == "rising":
-            return ConvergenceError(
-                "No maximum was found: the likelihood was still rising when the search had to stop, so it may be "
-                f"unbounded.{place} Fix a parameter, choose a simpler model, or pass start=."
-            )
-        # A formula's coefficient is measured by what it does to the predictor, and any other by its own size.
-        own = np.array([block.matrix is None for block in design.blocks.values() for _ in block.names])
-        sizes = np.where(
-            own & ~self.chart.bounded, 1 + abs(coefficients), 1 / np.linalg.norm(np.linalg.inv(design.basis), axis=0)
-        )
-        moves = design.basis @ failed.step / sizes
-        moving = np.flatnonzero(abs(moves) >= 0.2 * abs(moves).max())
-        ways = [f"{design.names[r]} goes to {likelihood.bounds[r, int(moves[r] > 0)]:g}" for r in moving[:6]]
-        way = " and ".join(ways).replace("inf", "oo") if len(ways) == 1 else " and ".join(ways)
-        if likelihood.is_lattice and not own[moving].any():
-            return ConvergenceError(
-                f"There is no maximum likelihood estimate: the data are separated, and the likelihood levels off as "
-                f"{way}. method='firth' gives finite estimates."
-            )
-        return ConvergenceError(
-            f"There is no maximum inside the parameters' ranges: the likelihood levels off as {way}.{place} The data "
-            "favour a limit of this model, or cannot tell its parameters apart. Fix a parameter, or fit that limit."
-        )
+
+def _constant_search(likelihood: Likelihood, small: Likelihood) -> tuple[_Search, list[np.ndarray]]:
+    design, guesses = likelihood.design, starting_points(small)
+    search = _Search(small, wary=small is likelihood)
+    # A large sample of a small model seldom has a second maximum.
+    wanted = 1 if design.rows > 5 * small.design.rows and len(design.blocks) <= 2 else len(design.blocks) + 3
+    for count, guess in enumerate(guesses, 1):
+        search.start_at(guess, rough=wanted == 1 and not design.is_constant)
+        if count >= wanted and search.is_settled:
+            break
+    return search, guesses
 
 
 def constant_starts(likelihood: Likelihood) -> tuple[list[np.ndarray], list[np.ndarray]]:
     """Points to start from: those that are best with no formulas on a few of the rows, and then cruder ones."""
-    design, small = likelihood.design, _simplified(likelihood)
-    guesses, search = starting_points(small), _Search(small)
-    wanted = 1 if design.rows > 20 * small.design.rows and len(design.blocks) <= 2 else len(design.blocks) + 1
-    for count, guess in enumerate(guesses, 1):
-        search.start_at(guess)
-        if count >= wanted and search.is_settled:
-            break
-    if small is likelihood and search.climbs:
-        return [*search.ends(), max(search.climbs, key=lambda found: found.end.value).end.state[0]], guesses
+    design, (search, guesses) = likelihood.design, _constant_search(likelihood, _simplified(likelihood))
 
     def lifted(values: np.ndarray) -> np.ndarray:
         with np.errstate(all="ignore"):
@@ -154,23 +133,35 @@ def _simplified(likelihood: Likelihood) -> Likelihood:
     return Likelihood(likelihood.model, design, likelihood.data.take(rows))
 
 
+def _refined(likelihood: Likelihood, starts: list[np.ndarray]) -> list[np.ndarray]:
+    """A large regression takes its first steps on a few of its rows."""
+    if likelihood.design.is_constant or likelihood.design.rows < 5 * MOST_ROWS:
+        return starts
+    rows = representative_rows(likelihood)
+    search = _Search(Likelihood(likelihood.model, likelihood.design.take(rows), likelihood.data.take(rows)))
+    for start in starts:
+        search.start_at(start, rough=True)
+    return search.ends() if len(search.tops) == len(starts) else starts
+
+
 def maximize(likelihood: Likelihood, start: np.ndarray | None = None) -> Maximum:
     """The maximum that `start` leads to; without one, or if it leads nowhere, the highest that a search finds."""
-    search = _Search(likelihood)
+    search = _Search(likelihood, wary=start is None and likelihood.design.rows <= MOST_SEARCHED)
     if start is not None:
         search.start_at(start)
-    if not search.tops:
+    if not search.tops and _simplified(likelihood) is likelihood:
+        search.climbs += _constant_search(likelihood, likelihood)[0].climbs
+    elif not search.tops:
         good, crude = constant_starts(likelihood)
-        for point in good:
+        for point in _refined(likelihood, good):
             search.start_at(point)
-        if not (likelihood.design.is_constant and _simplified(likelihood) is likelihood):
-            for point in crude[:4]:
-                if not search.tops:
-                    search.start_at(point)
+        for count, point in enumerate(crude[:6]):
+            if not search.tops or (likelihood.design.rows <= MOST_SEARCHED and (count < 2 or not search.is_settled)):
+                search.start_at(point)
     if not search.tops and search.climbs and likelihood.design.rows <= MOST_CAREFUL and not likelihood.row.loglik.depth:
         # Rounding can hide a maximum, as it does beside a removable singularity.
         last = max(search.climbs, key=lambda found: found.end.value)
-        if last.end.value < np.inf and not likelihood.careful:
+        if likelihood.is_noisy(last.end.state[0]):
             with suppress(LawleyError):
                 return _polished(replace(likelihood, careful=True), last.end.state[0])
     return search.result()
@@ -183,6 +174,10 @@ def _polished(likelihood: Likelihood, point: np.ndarray) -> Maximum:
         here = in_chart(likelihood, search.chart, search.chart.free(point))
         if here.is_finite and (here.curvature.diagonal() > 0).all():
             with suppress(np.linalg.LinAlgError):
-                if 1e-8 < here.gradient @ scaled_inv(here.curvature) @ here.gradient < 0.25:
+                covariance = scaled_inv(here.curvature)
+                if (
+                    0 <= here.gradient @ covariance @ here.gradient < 0.25
+                    and (covariance.diagonal()[search.chart.bounded] < 25).all()
+                ):
                     search.start_at(point)
     return search.result()

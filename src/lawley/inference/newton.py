@@ -36,7 +36,10 @@ class Local:
 
 @dataclass(frozen=True)
 class Climb:
-    """Where a search ended and why. At a maximum, `step` is the last Newton step, too small to need evaluating."""
+    """Where a search ended and why.
+
+    At a maximum, `step` is the last Newton step, too small to need evaluating. Otherwise it is the way it was going.
+    """
 
     outcome: Literal["maximum", "level", "rising"]
     end: Local
@@ -78,17 +81,27 @@ def climb(
     evaluate: Callable[[np.ndarray, Local], Local],
     here: Local,
     logarithmic: np.ndarray,
+    is_rounding: Callable[[Local, bool], bool],
     enough: Callable[[Local], bool] | None = None,
 ) -> Climb:
     """Maximize from a finite start. `evaluate` is also given the last accepted place.
 
-    `logarithmic` marks the coordinates whose steps are capped. The search ends early where `enough` holds.
+    `logarithmic` marks the coordinates whose steps are capped. `is_rounding` says whether what looks like a maximum
+    is made by rounding errors, and is told if it is suspiciously flat. The search ends early where `enough` holds.
     """
     size = len(here.at)
     if not size:
         return Climb("maximum", here, np.zeros(0))
-    radius, flat, before = np.inf, 0, None
-    scale = np.zeros(size)
+    radius, flat, gains, before = np.inf, 0, 0.0, None
+    scale, trail = np.zeros(size), [here]
+
+    def way() -> np.ndarray:
+        return here.at - next((place for place in reversed(trail) if place.value < here.value - 1e-3), trail[0]).at
+
+    def stopped() -> Climb:
+        is_level = slopes @ slopes < 0.0025 and (flat > 0 or gains < 1e-2)
+        return Climb("level" if is_level else "rising", here, way())
+
     for _ in range(MOST_STEPS):
         own = np.sqrt(abs(here.curvature.diagonal()))
         # A scale that may only halve keeps a coordinate from leaping where its curvature passes through zero.
@@ -106,6 +119,8 @@ def climb(
                 change = abs(root.T @ (here.curvature - before[0]) @ root).max()
                 stalled = distance > before[1] / 2 and change < 1e-5
                 if change < 1e-2 and (change * distance <= 2e-9 * before[1] or stalled):
+                    if is_rounding(here, (root[logarithmic] ** 2).sum(axis=1).max(initial=0) > 25):
+                        return Climb("level", here, way())
                     return Climb("maximum", here, vectors @ (slopes / values) / scale)
         elif not np.isfinite(radius):
             radius = max(1.0, np.sqrt(slopes**2 @ (1 / np.maximum(abs(values), 0.1))))
@@ -123,18 +138,19 @@ def climb(
                 break
             radius = length / 4
             if promised < noise * 1e-3:
-                return Climb("level" if np.isfinite(gain) and (distance < 1e-2 or flat) else "rising", here, step)
+                return stopped()
         else:
-            return Climb("rising", here, step)
+            return stopped()
         if gain > 0.7 * promised or promised < noise:
             radius = max(radius, 3 * length)
         elif gain < 0.2 * promised:
             radius = length / 2
-        flat = flat + 1 if gain < 1e-8 + noise else 0
+        flat, gains = flat + 1 if gain < 1e-8 + noise else 0, gain + gains / 2
         before, here = (here.curvature, distance) if whole else None, there
+        trail.append(here)
         if flat > 6:
-            return Climb("level", here, step)
-    return Climb("rising", here, step)
+            break
+    return stopped()
 
 
 def _within(values: np.ndarray, slopes: np.ndarray, radius: float) -> tuple[np.ndarray, bool]:

@@ -24,6 +24,7 @@ from lawley.inference.interval import Scale, crossing, normal_quantile
 from lawley.inference.printout import Printed, Printout, figure
 from lawley.inference.restriction import Constrained, Surfaces
 from lawley.inference.roots import log_determinant
+from lawley.inference.threads import one_thread
 
 TITLES = {None: "Profile", "cox-reid": "Cox-Reid adjusted profile", "modified": "Modified profile"}
 
@@ -48,6 +49,7 @@ class Profile(Printed):
     def title(self) -> str:
         return TITLES[self.adjustment]
 
+    @one_thread()
     def __call__(self, values: Any) -> Any:
         array = as_array(self.name, values)
         if not np.isfinite(array).all():
@@ -65,6 +67,7 @@ class Profile(Printed):
     def _adjustment(self, found: Constrained) -> float:
         if self.adjustment is None or not found.information.size:
             return 0.0
+        self.surfaces.check_regular(found)
         half = log_determinant(found.information)[1] / 2
         if self.adjustment == "cox-reid":
             return log_determinant(np.column_stack([found.normal, found.tangent]))[1] - half + self._stretch(found)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
@@ -16,7 +17,7 @@ from lawley.algebra.dense import scaled_inv
 from lawley.errors import ConvergenceError, DomainError, NonRegularError, ParseError
 from lawley.formula.domain import suggestion
 from lawley.inference.likelihood import Likelihood
-from lawley.inference.maximum import MOST_CAREFUL, Maximum
+from lawley.inference.maximum import MOST_CAREFUL, MOST_SEARCHED, Maximum, constant_starts
 from lawley.inference.newton import Chart, Local, climb
 from lawley.language import expression
 from lawley.program.arithmetic import FLOATS
@@ -103,7 +104,8 @@ class Constrained:
     """The maximum on the surface where a restriction has `values`.
 
     The surface is point + tangent @ t + bend[t, t]/2 to second order, and `information` is the observed information
-    for t. `normal` has a column for each restriction, along which it alone grows at unit rate.
+    for t. `normal` has a column for each restriction, along which it alone grows at unit rate. If it is not
+    `regular`, the likelihood only levels off towards `loglik` as some parameter goes to an end of its range.
     """
 
     values: np.ndarray
@@ -114,6 +116,7 @@ class Constrained:
     hessians: np.ndarray
     information: np.ndarray
     full_information: np.ndarray
+    regular: bool = True
 
     @property
     def bend(self) -> np.ndarray | None:
@@ -140,7 +143,9 @@ class Surfaces:
                 f"The restrictions on {labels} are not independent. Leave out those that repeat others."
             )
         self.direction = self._covariance @ slopes.T @ scaled_inv(self.covariance)  # of the maximum, as values move
-        self.summit = self._record(self.estimate, top.point, top.loglik, np.zeros(len(top.point)), -top.information)
+        loglik = likelihood.reliable(top.point, top.loglik)
+        self._noisy, self.top = loglik != top.loglik, replace(top, loglik=loglik)
+        self.summit = self._record(self.estimate, top.point, loglik, np.zeros(len(top.point)), -top.information)
         self._found = [self.summit]
 
     def _split(self, slopes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -172,34 +177,67 @@ class Surfaces:
     def at(self, values: Any) -> Constrained:
         """Where one leap fails, the surface is approached in stages."""
         target = np.atleast_1d(np.asarray(values, dtype=float))
-        last = min(self._found, key=lambda found: np.abs((found.values - target) / self.se).sum())
-        if (last.values == target).all():
-            return last
+        for found in self._found:
+            if (found.values == target).all():
+                return found
+        regular = (found for found in self._found if found.regular)
+        last = min(regular, key=lambda found: np.abs((found.values - target) / self.se).sum())
         self._check_ranges(target)
         share, careful = 1.0, self.likelihood.design.rows <= MOST_CAREFUL
+        limits: list[Constrained] = []
         for _ in range(MOST_STAGES):
             stage = target if share == 1 else last.values + share * (target - last.values)
-            found = self._leap(self.likelihood, last, stage)
-            if found is None and share == 1 and careful and np.abs((target - last.values) / self.se).max() < 1:
-                found, careful = self._leap(replace(self.likelihood, careful=True), last, stage), False
-            if found is None:
-                share /= 2
-                if share < 1e-4:
+            reached, is_near = (
+                self._leap(self.likelihood, last, stage),
+                np.abs((stage - last.values) / self.se).max() < 1,
+            )
+            if reached is None and share == 1 and careful and is_near:
+                reached, careful = self._leap(replace(self.likelihood, careful=True), last, stage), False
+            if reached is not None and not reached.regular:
+                limits += [reached] if share == 1 else []
+                if limits and is_near:  # the maximum has run off, and was not just missed by a long leap
+                    return self._kept(max(limits, key=lambda limit: limit.loglik))
+            if reached is None or not reached.regular:
+                if (share := share / 2) < 1e-3 and is_near:
                     break
                 continue
-            if found.loglik > self.top.loglik + 1e-6 + 1e-11 * abs(self.top.loglik):
-                raise ConvergenceError(
-                    f"The likelihood is higher with {self.restriction.describe(stage)} than at the estimate, which is "
-                    "therefore only a local maximum. Fit again with start= near there."
-                )
-            self._found.append(last := found)
+            last = self._kept(reached)
             if share == 1:
-                return found
+                return last
             share = min(1.0, 3 * share)
         raise ConvergenceError(
             f"The likelihood has no maximum with {self.restriction.describe(target)} inside the parameters' ranges: "
             f"it could be followed from the estimate only to {self.restriction.describe(last.values)}."
         )
+
+    def _kept(self, found: Constrained) -> Constrained:
+        if self._noisy or not found.regular:
+            found = replace(found, loglik=self.likelihood.reliable(found.point, found.loglik))
+        if found.loglik > self.top.loglik + 1e-6 + 1e-11 * abs(self.top.loglik):
+            raise ConvergenceError(
+                f"The likelihood is higher with {self.restriction.describe(found.values)} than at the estimate, which "
+                "is therefore only a local maximum. Fit again with start= near there."
+            )
+        self._found.insert(0, found)
+        return found
+
+    def searched(self, values: np.ndarray) -> Constrained:
+        """The same as `at`, unless other starts lead to a higher maximum than the one that continues the estimate."""
+        best, likelihood = self.at(values), self.likelihood
+        if best.information.size and likelihood.design.rows <= MOST_SEARCHED and not likelihood.row.loglik.depth:
+            good, crude = constant_starts(likelihood)
+            for start in [*good[1:], *crude[:6]]:
+                other = self._leap(likelihood, self.summit, values, start)
+                if other is not None and other.loglik > best.loglik + 1e-5:
+                    best = self._kept(other)
+        return best
+
+    def check_regular(self, found: Constrained) -> None:
+        if not found.regular:
+            raise NonRegularError(
+                f"With {self.restriction.describe(found.values)}, the likelihood is highest as another parameter goes "
+                "to an end of its range, where the expansions do not hold."
+            )
 
     def _check_ranges(self, target: np.ndarray) -> None:
         names, restriction = self.likelihood.design.names, self.restriction
@@ -240,7 +278,9 @@ class Surfaces:
                 return z
         return None
 
-    def _leap(self, likelihood: Likelihood, last: Constrained, target: np.ndarray) -> Constrained | None:
+    def _leap(
+        self, likelihood: Likelihood, last: Constrained, target: np.ndarray, start: np.ndarray | None = None
+    ) -> Constrained | None:
         chart, size = self._chart, len(last.point)
         solved, free = self._split(self.restriction(last.point)[1])
         held = [
@@ -273,20 +313,26 @@ class Surfaces:
             state = z, record.tangent * slope[free] / slope[:, None], record
             return Local(at, record.loglik, along * slope[free], curvature, state)
 
+        def is_rounding(here: Local, is_flat: bool) -> bool:
+            return is_flat and likelihood.is_noisy(here.state[2].point)
+
         with np.errstate(all="ignore"):
             origin = chart.free(last.point)
             # To first order the maximum moves along the normal, less the nuisance parameters' regression on it.
             move = last.normal @ (target - last.values)
             move -= last.tangent @ (scaled_inv(last.information) @ (last.tangent.T @ last.full_information @ move))
             move /= chart.unfold(origin)[1]
-            try:
-                starts = [origin + move / max(1, abs(move[chart.bounded]).max(initial=0) / 2), origin]
-                for z in starts:
+            predicted, limit = origin + move / max(1, abs(move[chart.bounded]).max(initial=0) / 2), None
+            for z in (predicted, origin) if start is None else (chart.free(start),):
+                with suppress(np.linalg.LinAlgError):
                     first = evaluate(z[free], Local(z[free], 0.0, z, z, (z, np.zeros((size, len(free))))))
-                    if first.is_finite and (found := climb(evaluate, first, chart.bounded[free])).outcome == "maximum":
+                    if not first.is_finite:
+                        continue
+                    found = climb(evaluate, first, chart.bounded[free], is_rounding)
+                    if found.outcome == "maximum":
                         rough = found.end.gradient @ found.step > 1e-20
                         final = evaluate(found.end.at + found.step, found.end) if rough else found.end
                         return (final if final.is_finite else found.end).state[2]
-            except np.linalg.LinAlgError:
-                pass
-        return None
+                    if found.outcome == "level" and (limit is None or found.end.value > limit.loglik):
+                        limit = replace(found.end.state[2], regular=False)
+        return limit

@@ -74,7 +74,7 @@ class Roots:
 
     def _correction(self, value: float) -> float:
         surfaces, r = self.surfaces, self.r(value)
-        null = surfaces.at(value)
+        surfaces.check_regular(null := surfaces.at(value))
         s, q = score_covariances(surfaces.likelihood, surfaces.top.point, null.point)
         sign, size = log_determinant(np.column_stack([q, s @ null.tangent]))
         if not sign * log_determinant(np.column_stack([null.normal, null.tangent]))[0] * r > 0:

@@ -18,10 +18,10 @@ from lawley.inference.observations import EVENT
 from lawley.model.censoring import log_survival
 from lawley.model.model import Model
 from lawley.precision import LOCK
-from lawley.program.arithmetic import FLOATS, Tracked
+from lawley.program.arithmetic import FLOATS, Approx, Tracked
 from lawley.program.derivative import Differentiator
 from lawley.program.graph import NAN, ONE, ZERO, Node, call, substitute, symbol
-from lawley.program.rewriting import scale_bessels
+from lawley.program.rewriting import rewrite, scale_bessels
 from lawley.program.steps import Program
 from lawley.program.translate import translate
 from lawley.quadrature.integrate import integrate
@@ -59,18 +59,36 @@ class RowModel:
             c = sympy.Symbol(unused_name(model, "c"))
             (later,) = substitute([translate(log_survival(model.density, c))], {c.name: symbol(self.columns[0])})
             logpdf = call("where", symbol(EVENT), logpdf, later)
-        (self.loglik,) = linked([logpdf], links)
+        (self.loglik,) = rewrite(linked([logpdf], links), self._without_empty_terms)
         self._penalty = call("where", self._inside(), ZERO, NAN)
         self._differentiate = Differentiator()
         self._programs: dict[int, Program] = {}
         self._evaluators: dict[int, Evaluator] = {}
 
+    def _without_empty_terms(self, node: Node) -> Node | None:
+        """A count of zero times the log of a probability is zero, even where the probability has underflowed."""
+        probabilities = {name for name, link in self.links.items() if LINKS[link].complement}
+        for count, other in (node.args, node.args[::-1]) if node.op == "mul" else ():
+            if (
+                count.symbols
+                and count.symbols.isdisjoint(self.links)
+                and other.op == "log"
+                and other.symbols & probabilities
+            ):
+                return call("where", call("step", call("abs", count)), node, ZERO)
+        return None
+
+    def keeps_inside(self, name: str) -> bool:
+        """Whether every value of a predictor gives a parameter in its range."""
+        extent, link = self.model.params[name], self.links[name]
+        (low, high), image = numeric_ends(extent), LINKS[link].image
+        return not (extent.free_symbols or image[0] < low or image[1] > high or link == "sqrt")
+
     def _inside(self) -> Node:
         """Whether the parameters are in their ranges, and the row in the support that they give."""
         density, rules = self.model.density, []
-        for (name, extent), (low, high) in zip(density.params.items(), self.ends, strict=True):
-            image = LINKS[self.links[name.name]].image
-            if extent.free_symbols or image[0] < low or image[1] > high:
+        for name, extent in density.params.items():
+            if not self.keeps_inside(name.name):
                 rules += extent.inequalities(name)
         rules += [rule for rule in density.support if not rule.free_symbols.isdisjoint(density.params)]
         truths = linked([translate(rule) for rule in rules], self.links)
@@ -98,8 +116,12 @@ class RowModel:
         """The derivatives up to an order, for inputs that broadcast; NaN outside the ranges or the support."""
         if not self.loglik.depth:
             return self._program(order).run(FLOATS, inputs)
-        tracked = Tracked(42 if order else 24)
-        return [part.value for part in self._program(order).run(tracked, [*map(tracked.exact, inputs)], integrate)]
+        return [part.value for part in self.tracked(order, inputs)]
+
+    def tracked(self, order: int, inputs: Sequence[Any]) -> list[Approx]:
+        """The derivatives, each with a bound on its error."""
+        tracked = Tracked(42)
+        return self._program(order).run(tracked, [*map(tracked.exact, inputs)], integrate)
 
     def in_blocks(self, order: int, inputs: Sequence[Any], count: int) -> Iterator[tuple[slice, list[Any]]]:
         """The same for `count` rows, in blocks that stay in the cache."""

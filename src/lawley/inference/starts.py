@@ -42,6 +42,8 @@ def _guesses(likelihood: Likelihood) -> list[np.ndarray]:
         middle, size, spread = _sizes(x)
         scales += [size, spread, spread**2, 1 / size, 1 / spread, 1 / spread**2]
         places += [middle, middle - spread / 2, middle + spread / 2, np.log(size), -np.log(size)]
+        if len(model.params) < 3 or len(x) < 20:  # a heavy tail gives each cluster of a few rows its own maximum
+            places += list(np.sort(x)[np.linspace(0, len(x) - 1, 12).astype(int)]) if not model.known else []
         if model.law.support_moves:
             places += [x.min() - spread / 4, x.max() + spread / 4]
             scales += [abs(x).max() * 1.5]
