@@ -140,3 +140,15 @@ def test_warm_points_keep_their_conditions_and_do_not_underflow():
     assert_close(tiny(a=1e-105), 1e-105 * np.log(1e-105))
     with pytest.raises(lw.DomainError, match="condition"):
         b(xi=-0.3)
+
+
+@pytest.mark.parametrize("xi", [0, 1e-7])
+def test_many_observations_at_a_removable_singularity(xi, monkeypatch):
+    rng, observed = np.random.default_rng(3), lw.observed_information(load("gev"))
+    at = {"x": rng.uniform(-2, 5, 3000), "mu": rng.random(3000), "sigma": 1 + rng.random(3000)}
+    at["xi"] = xi * rng.uniform(-1, 1, 3000)
+    with monkeypatch.context() as patch:
+        patch.setattr(evaluator.Evaluator, "_by_series", lambda *_: pytest.fail("the Taylor series left many"))
+        values = observed(at)
+    for k in range(8):
+        assert_close(values[k], in_arb(observed, {name: column[k] for name, column in at.items()}))

@@ -80,6 +80,8 @@ def test_r_is_vectorised_and_warns(tmp_path):
       stopifnot(identical(dim(c(1, 2)), base::c(2L, 2L)), length(max(numeric(0), 1)) == 0)
       values <- withCallingHandlers(max(base::c(2, -1, NA, 1e9), 1), warning = function(w) cat(conditionMessage(w)))
       stopifnot(identical(is.nan(values), base::c(FALSE, TRUE, TRUE, FALSE)), abs(values[4] - 11/6) < 1e-6)
+      values <- lapply(1:120, function(call) c(1.5, 2))
+      stopifnot(all.equal(values[[120]], values[[1]]), is.nan(suppressWarnings(c(-1, 2))))
       stopifnot(identical(sort(ls(all.names = TRUE)), base::c("c", "max", "values")))
     """
     (tmp_path / "main.R").write_text(lw.generate(formulas, "r") + script)

@@ -1,7 +1,7 @@
 """Certified evaluation. Each point is served by the first of these that can vouch for nine digits of it:
 
 1. float64 with a bound on its error;
-2. a Chebyshev series through certified points, where very many are left;
+2. where very many are left, a Taylor series at a removable singularity, or a Chebyshev series through certified points;
 3. double-double balls;
 4. Arb balls at rising precision, and there a limit.
 """
@@ -10,23 +10,27 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from fractions import Fraction
+from functools import cached_property, partial
 from math import ceil, log2
 
 import numpy as np
+import sympy
 
 from lawley.density import Ranges
 from lawley.errors import ConvergenceError
 from lawley.formula.conditioning import better_form
+from lawley.formula.expansion import NEAR, singular_values, taylor
 from lawley.formula.interpolation import MOST_AXES, Interpolator
 from lawley.formula.precise import Guard, Inputs, PointError, Precise
 from lawley.formula.rounded import Attempt, Rounded, judge
 from lawley.program.arithmetic import Balls
-from lawley.program.doubled import DOUBLED, can_double
+from lawley.program.doubled import DOUBLED, OPERATIONS, can_double
 from lawley.program.graph import INTEGRALS, ZERO, Node, symbol, walk
 from lawley.program.rewriting import scale_bessels
 from lawley.program.screen import Targets, natural_size
 from lawley.program.steps import Program
+from lawley.special.table import function
 from lawley.quadrature import extended
 
 __all__ = ["NO_SCALE", "TOLERANCE", "Evaluator", "Guard", "PointError"]
@@ -69,6 +73,7 @@ class Evaluator:
         self._precise = Precise(names, values, scales, guards, regular, whole)
         self._stated = values, scales, guards, regular
         self.numerical = self._precise.numerical
+        self._taylors: dict[tuple[str, int | Fraction], Rounded | None] = {}
 
     @cached_property
     def targets(self) -> Targets:
@@ -102,6 +107,12 @@ class Evaluator:
         return len(walk(self.direct.nodes))
 
     @cached_property
+    def _is_costly(self) -> bool:
+        """Whether even float64 is slow: it holds an integral, or a function whose floats come from Arb."""
+        functions = {node.op for node in walk(self.direct.nodes) if node.symbols} - OPERATIONS - {"where"}
+        return self.numerical or any(function(name).floats is None for name in functions)
+
+    @cached_property
     def _kinked(self) -> frozenset[str]:
         """The symbols in which the values may not be analytic."""
         found: set[str] = set()
@@ -126,13 +137,15 @@ class Evaluator:
         count = out.shape[1]
         left = np.arange(count)
         many = MANY_INTEGRALS if self.numerical else MANY
-        early = interpolate and count >= many and (self.numerical or count * self._length > LONG)
+        early = interpolate and count >= many and (self._is_costly or count * self._length > LONG)
         if early:
-            left = self._by_series(columns, left, out)
+            left = self._by_taylor(columns, left, out)
+            left = self._by_series(columns, left, out) if len(left) >= many else left
         if self.numerical or len(left) > FEW:
-            left = self._in_blocks(lambda some: self._rounded(some, tolerance), columns, left, out)
-        if interpolate and not early and len(left) >= many:
-            left = self._by_series(columns, left, out)
+            left = self._in_blocks(partial(self._rounded, tolerance=tolerance), columns, left, out)
+        for by_series in (self._by_taylor, self._by_series) if interpolate and not early else ():
+            if len(left) >= many:
+                left = by_series(columns, left, out)
         if len(left) and self.numerical and extended.AVAILABLE:
             left = self._in_blocks(lambda some: self._rounded.extended(some, tolerance), columns, left, out)
         if len(left) > FEW_DOUBLED and (program := self._doubled) is not None:
@@ -157,6 +170,27 @@ class Evaluator:
     def _in_doubled(self, program: Program, columns: Columns, tolerance: float) -> Attempt:
         results = program.run(DOUBLED, [DOUBLED.exact(column) for column in columns])
         return judge(self.direct, [part.hi for part in results], [part.rad for part in results], 0.99 * tolerance)
+
+    def _by_taylor(self, columns: Columns, left: np.ndarray, out: np.ndarray) -> np.ndarray:
+        values, _, guards, regular = self._stated
+        if self.numerical or guards or regular:  # a series does not show whether those hold
+            return left
+        for name, centre in singular_values(values):
+            column = columns[self._symbols.index(symbol(name))]
+            near = np.broadcast_to(abs(_some([column], left)[0] - float(centre)) < NEAR, left.shape)
+            if near.sum() >= MANY and name not in self._kinked and self._is_inside(name, centre):
+                if (name, centre) not in self._taylors:
+                    series = taylor(values, name, centre, self._ranges)
+                    self._taylors[name, centre] = series and Rounded(self._symbols, series)
+                if rounded := self._taylors[name, centre]:
+                    still = self._in_blocks(partial(rounded, tolerance=TOLERANCE), columns, left[near], out)
+                    left = np.sort(np.concatenate([left[~near], still]))
+        return left
+
+    def _is_inside(self, name: str, value: int | Fraction) -> bool:
+        """At an end of its range, a small symbol is more often a unit than a singularity."""
+        extent = self._ranges.get(sympy.Symbol(name))
+        return extent is not None and not extent.integer and value not in (extent.low, extent.high)
 
     def _by_series(self, columns: Columns, left: np.ndarray, out: np.ndarray) -> np.ndarray:
         given = _some(columns, left)

@@ -15,6 +15,7 @@ _CONTRACT = (
     "says why. With several points, they are the first axis of a vector or matrix result."
 )
 _MOST_LINES = 300
+_MOST_COMPILED = 1000  # lines
 _PRIMITIVES = {
     "Wide": "# hi + lo, to within rad.\n§Wide <- function(hi, lo, rad) list(hi = hi, lo = lo, rad = rad)",
     "wide": "§wide <- function(x) list(hi = x, lo = 0, rad = 0)",
@@ -45,6 +46,19 @@ _PRIMITIVES = {
     x <- §wide_add(lapply(halves, function(part) part[, 1]), lapply(halves, function(part) part[, 2]))
   }
   x
+}""",
+    "quantity": """# After many calls a short program is worth compiling, and a single point then goes straight to it.
+§quantity <- function(label, domain, shape, block, inside, rounded, certified, short) {
+  calls <- 0
+  function(...) {
+    calls <<- calls + short
+    if (calls == 100) rounded <<- compiler::cmpfun(rounded)
+    if (calls >= 100 && all(lengths(list(...)) == 1, vapply(list(...), is.double, NA))) {
+      values <- suppressWarnings(if (§anywhere(inside(...))) unlist(rounded(...), use.names = FALSE) else NaN)
+      if (!is.na(values[1])) return(if (length(shape) == 2) matrix(values, shape[1], byrow = TRUE) else values)
+    }
+    §evaluate(label, domain, shape, block, inside, rounded, certified, ...)
+  }
 }""",
     "evaluate": """# Recycle and check the arguments, then try each precision at the points that are left.
 §evaluate <- function(label, domain, shape, block, inside, rounded, certified, ...) {
@@ -130,17 +144,15 @@ class _R(Translator):
 
 
 def _function(entry: Entry) -> str:
-    own, arguments = MARK + entry.programs.name, list(entry.arguments.values())
+    name, listed = entry.programs.name, ", ".join(entry.arguments.values())
+    own, short = MARK + name, entry.programs.has_rounded and entry.programs.source[1].count("\n") < _MOST_COMPILED
     parts = [
         f'"{entry.name}", "{entry.domain}"',
         f"c({', '.join(map(str, entry.formula.shape))}), {1 if entry.programs.numerical else 8192}",
-        f"{own}_inside, {own + '_rounded' if entry.programs.has_rounded else 'NULL'}, {own}_certified, ...",
+        f"{own}_inside, {own + '_rounded' if entry.programs.has_rounded else 'NULL'}, {own}_certified",
     ]
-    call = f"{MARK}evaluate(" + ",\n  ".join(parts) + ")"
-    name = entry.programs.name
-    return (
-        f".{name} <- function(...) {call}\n..{name} <- function({', '.join(arguments)}) .{name}({', '.join(arguments)})"
-    )
+    quantity = f".{name} <- {MARK}quantity(" + ",\n  ".join(parts) + f", {str(short).upper()})"
+    return f"{quantity}\n..{name} <- function({listed}) .{name}({listed})"
 
 
 def function_names(wanted: Sequence[str], prefix: str) -> list[str]:

@@ -106,7 +106,7 @@ def _passed(node: Node, index: int, adjoint: Node) -> Node:
             share = adjoint / node.args[1]
             return -share * node if index else share
         case "abs":
-            return adjoint * node / node.args[0]
+            return call("where", call("step", node.args[0]), adjoint, -adjoint)
         case "where":
             return call("where", node.args[0], *((adjoint, ZERO) if index == 1 else (ZERO, adjoint))) if index else ZERO
     return adjoint * derivative(node.op, index, call, node, *node.args)
