@@ -156,6 +156,12 @@ def test_two_nuisance_parameters_and_two_variables():
     assert_same_shape(found, [-(N - 2) / 2 * np.log(np.var(y - b * x)) for b in GRID])
 
 
+def test_a_bivariate_normal_s_standard_deviation_has_its_marginal_profile():
+    x, y = np.random.default_rng(0).normal(size=(2, N))
+    found = lw.adjusted_profile(load("bivariate_normal"), "s1", "modified").on({"x": x, "y": y - x}, s1=GRID)
+    assert_same_shape(found, -(N - 1) * np.log(GRID) - N * x.var() / (2 * GRID**2))
+
+
 def test_the_von_mises_concentration():
     angles = np.random.default_rng(2).vonmises(2.8, 2, N)
     length = abs(np.exp(1j * angles).sum())

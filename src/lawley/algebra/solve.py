@@ -227,7 +227,7 @@ class _Solver:
             part = prod(self._factors(other, self._unknowns), start=field.one)
             if own and len(field.coefficients(part, name) or ()) >= len(own):
                 self._step()
-                while len(theirs := field.coefficients(part, name) or ()) >= len(own):
+                while len(theirs := field.coefficients(part, name) or []) >= len(own):
                     part = part * own[-1] - factor * theirs[-1] * field.symbol(name) ** (len(theirs) - len(own))
                 if part:
                     return part, others[:place] + others[place + 1 :]

@@ -115,11 +115,11 @@ class _Profile:
         """The score vanishes at the fit, so j changes coordinates as a tensor, and eta need not be inverted."""
         law, field = self.law, self.field
         eta = orthogonal_coordinates(self.likelihood.model, self.interest, coordinates)
-        slopes = [[self.put(field.diff(law.read(new), old)) for old in self.nuisance] for new in eta.reading]
-        back = invert(slopes)
+        slopes = [[field.diff(law.read(new), old) for old in self.nuisance] for new in eta.reading]
+        back = [[self.put(field.one * entry) for entry in row] for row in invert(slopes)]
         j = multiply(multiply([list(row) for row in zip(*back, strict=True)], self.j), back)
         j = [[field.one * entry for entry in row] for row in j]
-        exact = -field.call("log", determinant(j)) / 2
+        exact = field.call("log", self.put(determinant(slopes))) - field.call("log", determinant(self.j)) / 2
         name = Text("l_CR", r"\ell_{\mathrm{CR}}")
         return self._result(
             _Adjustment(name, exact, ZERO, j, ONE, "taken as 1, in orthogonal coordinates", coordinates=eta)
