@@ -11,6 +11,13 @@ _SPELLINGS = {
     "pass normalize=True": "pass --normalize (normalize = true in a file)",
     "listed in the steps": "listed by --steps",
     "with at=": "with --at",
+    "missing='drop'": "--drop-incomplete",
+    "as censoring=": "as --censoring",
+    "start=": "--start",
+    "method='lr'": "--interval-method lr",
+    "method='firth'": "--method firth",
+    "method='bias-corrected'": "--method bias-corrected",
+    "method='ml'": "--method ml",
 }
 _LATEX = str.maketrans(
     {letter: "\\" + letter for letter in "{}$&#_%"}
