@@ -57,7 +57,8 @@ x <- matrix(readBin("points", "double", {width} * {points}), {points})
 seconds <- function(work) min(replicate({repeats}, sum(system.time(work())[1:2])))
 columns <- lapply(seq_len({width}), function(k) x[, k])
 first <- as.list(x[1, ])
-cat(seconds(function() for (i in 1:2000) do.call(coefficient, first)) / 2000, seconds(function() do.call(coefficient, columns)))
+cat(seconds(function() for (i in 1:2000) do.call(coefficient, first)) / 2000, "")
+cat(seconds(function() do.call(coefficient, columns)))
 """
 
 

@@ -1,4 +1,4 @@
-"""Each language's own float64 functions keep to the errors that the table states, and mpmath's are the same functions."""
+"""Each language's float64 functions keep to the table's errors, and mpmath's are the same functions."""
 
 import mpmath
 import numpy as np
@@ -35,7 +35,8 @@ def in_language(language, calls, folder):
         lines = [
             f'{loop} {{ x = at[0][i]; y = at[1][i]; printf("%.17g ", {text}); }} puts("");' for text, _, _ in calls
         ]
-        head = f'#include <math.h>\n#include <stdio.h>\nint main(void) {{ double x, y, at[2][{count}];\nFILE *file = fopen("points", "rb");'
+        head = "#include <math.h>\n#include <stdio.h>\nint main(void) {\n"
+        head += f'double x, y, at[2][{count}]; FILE *file = fopen("points", "rb");'
         (folder / "main.c").write_text("\n".join([head, *lines, "}"]))
         execute(["cc", "main.c", "-lm", "-o", "main"], folder)
         output = execute(["./main"], folder)

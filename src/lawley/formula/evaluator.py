@@ -30,8 +30,8 @@ from lawley.program.graph import INTEGRALS, ZERO, Node, symbol, walk
 from lawley.program.rewriting import scale_bessels
 from lawley.program.screen import Targets, natural_size
 from lawley.program.steps import Program
-from lawley.special.table import function
 from lawley.quadrature import extended
+from lawley.special.table import function
 
 __all__ = ["NO_SCALE", "TOLERANCE", "Evaluator", "Guard", "PointError"]
 
@@ -181,7 +181,7 @@ class Evaluator:
             if near.sum() >= MANY and name not in self._kinked and self._is_inside(name, centre):
                 if (name, centre) not in self._taylors:
                     series = taylor(values, name, centre, self._ranges)
-                    self._taylors[name, centre] = series and Rounded(self._symbols, series)
+                    self._taylors[name, centre] = Rounded(self._symbols, series) if series else None
                 if rounded := self._taylors[name, centre]:
                     still = self._in_blocks(partial(rounded, tolerance=TOLERANCE), columns, left[near], out)
                     left = np.sort(np.concatenate([left[~near], still]))

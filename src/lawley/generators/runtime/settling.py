@@ -37,7 +37,7 @@ def has_digits(x: Wide, size: Wide) -> Truth:
     return ((x.rad <= TOLERANCE * fabs(x.hi)) | (x.rad <= TOLERANCE * (size.hi - size.rad))) & (x.rad < INF)
 
 
-def is_certified(out: Row, values: int, guards: int) -> Truth:
+def all_have_digits(out: Row, values: int, guards: int) -> Truth:
     good = has_digits(out[0], out[1])
     for k in range(1, values):
         good = good & has_digits(out[2 * k], out[2 * k + 1])
@@ -119,13 +119,13 @@ def across(
     pairs = 2 * (values + guards)
     for attempt in range(4):
         for place in range(count):
-            left = is_left(is_certified(out, values, guards))
+            left = is_left(all_have_digits(out, values, guards))
             step = rooms[place].hi * STEPS[attempt]
             if anywhere(left & (step > 0.0)):
-                left = left & (step > 0.0) & is_certified(program(moved(inputs, count, place, step)), values, guards)
+                left = left & (step > 0.0) & all_have_digits(program(moved(inputs, count, place, step)), values, guards)
                 if anywhere(left):
                     found = interpolated(program, inputs, count, place, step, pairs + regular)
-                    left = left & is_certified(found, values, guards)
+                    left = left & all_have_digits(found, values, guards)
                     for k in range(pairs, pairs + regular):
                         left = left & (found[k].rad < 0.001 * fabs(found[k].hi))
                     for k in range(0, pairs, 2):
@@ -141,10 +141,10 @@ def settle(
 ) -> Reals:
     """The values, or NaN for all of them. Only if `thorough` are other points tried."""
     out = program(inputs)
-    if thorough > 0 and anywhere(is_left(is_certified(out, values, guards))):
+    if thorough > 0 and anywhere(is_left(all_have_digits(out, values, guards))):
         out = with_zeros(program, out, inputs, rooms, count, values)
         out = across(program, out, inputs, rooms, count, values, guards, regular)
-    good = is_certified(out, values, guards)
+    good = all_have_digits(out, values, guards)
     result = reals(values)
     for k in range(values):
         result[k] = where(good, out[2 * k].hi, NAN)
