@@ -9,12 +9,12 @@ import sympy
 
 from lawley.cli import rendering
 from lawley.cli.geometry import Table
-from lawley.cli.output import latex_text
 from lawley.cli.report import Finding, Report, reason
 from lawley.errors import LawleyError
 from lawley.formula.display import WIDTH, latex, plain
 from lawley.formula.formula import Formula
 from lawley.model.model import Model
+from lawley.inference.printout import latex_text
 
 
 def _remark(result: bool | str | LawleyError) -> str:

@@ -19,18 +19,6 @@ _SPELLINGS = {
     "method='bias-corrected'": "--method bias-corrected",
     "method='ml'": "--method ml",
 }
-_LATEX = str.maketrans(
-    {letter: "\\" + letter for letter in "{}$&#_%"}
-    | {
-        "\\": r"\textbackslash{}",
-        "^": r"\textasciicircum{}",
-        "~": r"\textasciitilde{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "\n": " ",
-    }
-)
 
 
 def format_option(*more: str) -> Callable[..., Any]:
@@ -44,11 +32,6 @@ def for_terminal(message: str) -> str:
     for python, shell in _SPELLINGS.items():
         message = message.replace(python, shell)
     return message
-
-
-def latex_text(text: str) -> str:
-    """Text that LaTeX prints and does not obey."""
-    return text.translate(_LATEX)
 
 
 def print_json(data: Any) -> None:

@@ -6,6 +6,18 @@ from html import escape
 from textwrap import fill
 
 WIDTH = 100
+_LATEX = str.maketrans(
+    {letter: "\\" + letter for letter in "{}$&#_%"}
+    | {
+        "\\": r"\textbackslash{}",
+        "^": r"\textasciicircum{}",
+        "~": r"\textasciitilde{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "\n": " ",
+    }
+)
 
 
 def figure(value: float | None, digits: int = 5) -> str:
@@ -14,6 +26,11 @@ def figure(value: float | None, digits: int = 5) -> str:
     ('108.08', '0.50000', '-')
     """
     return "-" if value is None or value != value else f"{value + 0.0:#.{digits}g}".rstrip(".")
+
+
+def latex_text(text: str) -> str:
+    """Text that LaTeX prints and does not obey."""
+    return text.translate(_LATEX)
 
 
 def probability(value: float) -> str:
