@@ -1,0 +1,256 @@
+"""The evidence, posterior means and the integrated likelihood, by Laplace's expansion at the posterior's mode.
+
+With h the log of likelihood times prior in d coordinates, H = -h'' at its peak, c_k the expansion's terms for g = 1 and
+a_k those for g - g(peak),
+
+    log evidence = h + d log(2 pi)/2 - log det(H)/2 + c_1 + [c_2 - c_1^2/2] + ...,
+    E[g] = g(peak) + a_1 + [a_2 - a_1 c_1] + ....
+
+Each result stops before the bracket, which is of order 1/n^2 and is reported as its error.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import sympy
+
+from lawley.derive.assembly import remembered
+from lawley.derive.laplace.expansion import covariance, series
+from lawley.errors import ConvergenceError, DomainError, NonRegularError
+from lawley.expectation.regularity import check_smooth
+from lawley.formula.domain import as_array
+from lawley.inference.likelihood import Likelihood
+from lawley.inference.maximum import MOST_SEARCHED, constant_starts
+from lawley.inference.newton import Local
+from lawley.inference.posterior import Posterior
+from lawley.inference.printout import Printed, Printout, figure
+from lawley.inference.prior import derivatives, read_prior, read_smooth
+from lawley.inference.profile import Profile
+from lawley.inference.restriction import Surfaces
+from lawley.inference.ridges import NEGLIGIBLE, check_ridges
+from lawley.inference.roots import log_determinant
+from lawley.inference.threads import one_thread
+
+MOST_COEFFICIENTS = 40
+MOST_FOR_ERROR = 5  # coefficients; the next term needs the sixth derivatives
+LARGEST_CORRECTION = 1.0
+LARGEST_ERROR = 0.1  # in the log evidence, or in posterior standard deviations
+_TOO_SKEW = "The posterior is too far from normal for Laplace's method: integrate numerically, or by sampling."
+_NO_ERROR = "The next term was not computed, so the error is not estimated. It is of order 1/n^2."
+
+
+@dataclass(frozen=True, repr=False)
+class Evidence(Printed):
+    """`log` is `log_leading` + `correction`. `error` is the size of the next term: an estimate, not a bound."""
+
+    log_leading: float
+    correction: float
+    error: float | None
+    mode: dict[str, float]
+    notes: tuple[str, ...] = ()
+
+    @property
+    def log(self) -> float:
+        return self.log_leading + self.correction
+
+    @property
+    def value(self) -> float:
+        if abs(self.log) > 708:
+            raise DomainError(f"The evidence, exp({self.log:.6g}), is beyond the range of a float. Use its .log.")
+        return float(np.exp(self.log))
+
+    def __float__(self) -> float:
+        return self.value
+
+    def summary(self) -> Printout:
+        rows = [("", "log evidence"), ("leading term", f"{self.log_leading:.5f}")]
+        rows += [("correction", f"{self.correction:.5f}"), ("corrected", f"{self.log:.5f}")]
+        return Printout(["Evidence by Laplace's method"], rows + _error_row(self.error), self.notes)
+
+
+@dataclass(frozen=True, repr=False)
+class PosteriorMean(Printed):
+    """`value` is `leading`, the function at the mode, + `correction`. `sd` is the posterior's, to first order."""
+
+    of: str
+    leading: float
+    correction: float
+    error: float | None
+    sd: float
+    notes: tuple[str, ...] = ()
+
+    @property
+    def value(self) -> float:
+        return self.leading + self.correction
+
+    def __float__(self) -> float:
+        return self.value
+
+    def summary(self) -> Printout:
+        rows = [("", self.of), ("at the mode", figure(self.leading, 6))]
+        rows += [("correction", figure(self.correction * (abs(self.correction) > 1e-9 * self.sd), 4))]
+        rows += [("posterior mean", figure(self.value, 6)), *_error_row(self.error)]
+        return Printout(["Posterior mean by Laplace's method"], rows, self.notes)
+
+
+def _error_row(error: float | None) -> list[tuple[str, str]]:
+    return [] if error is None else [("size of the next term", figure(error, 2))]
+
+
+class _Expansion:
+    """Laplace's series at a peak, to the term after the correction where that is affordable."""
+
+    def __init__(self, posterior: Posterior, mode: Local, with_error: bool = True) -> None:
+        likelihood, size = posterior.likelihood, len(posterior)
+        affordable = len(likelihood.design.names) <= MOST_FOR_ERROR and not likelihood.row.loglik.depth
+        self.last = 2 if with_error and affordable else 1
+        self.log_leading, self.terms = mode.value, [1.0, 0.0, 0.0]
+        if size:
+            self.log_leading += (size * np.log(2 * np.pi) - log_determinant(mode.curvature)[1]) / 2
+            self._h = posterior.exponent(mode.at, 2 * self.last + 2)
+            if not np.isfinite([*self._h.values()]).all():
+                raise NonRegularError(
+                    "The log posterior's higher derivatives are not finite at its mode, so there is no correction "
+                    "term. Check that the prior is smooth there, and that the data's units are not extreme."
+                )
+            self._spread = covariance(self._h, size)[0]
+            self.terms = self.series({(): 1.0})
+        self.correction = float(self.terms[1])
+        self.error = float(abs(self.terms[2] - self.correction**2 / 2)) if self.last == 2 else None
+        if not abs(self.correction) <= LARGEST_CORRECTION or not (self.error or 0) <= LARGEST_ERROR:
+            following = f", and the next term's size is {self.error:.2g}" if self.error else ""
+            raise NonRegularError(
+                f"The correction to the log integral is {self.correction:.3g}{following}. {_TOO_SKEW}"
+            )
+
+    def series(self, g: dict[tuple[int, ...], float]) -> list[float]:
+        return series(self._h, g, self._spread, self.last)
+
+
+def _peak(posterior: Posterior, start: np.ndarray) -> Local:
+    """The mode of h, which must be its only one of any weight."""
+    likelihood, law = posterior.likelihood, posterior.likelihood.model.law
+    if len(likelihood.design.names) > MOST_COEFFICIENTS:
+        raise DomainError(
+            f"The correction term is computed for at most {MOST_COEFFICIENTS} coefficients, and this fit has "
+            f"{len(likelihood.design.names)}. Use a smaller model, or sampling."
+        )
+    if not law.is_smooth:
+        remembered(likelihood.model, ("smooth", 4), lambda: check_smooth(law, 4))
+    coefficients = likelihood.design.coefficients(start)
+    if not np.isfinite(derivatives(posterior.log_prior, likelihood.design.names, coefficients, 0)[0]):
+        raise DomainError("The prior is not positive and finite at the estimate. Give the density, not its log.")
+    starts = [start]
+    if likelihood.design.rows <= MOST_SEARCHED and not likelihood.row.loglik.depth:
+        good, crude = constant_starts(likelihood)
+        starts += [*good, *crude[:6]]
+    modes = [mode for point in starts if (mode := posterior.mode(point)) is not None]
+    if not modes:
+        raise ConvergenceError(
+            "The posterior has no peak inside the parameters' ranges, so it may be improper, and Laplace's method does "
+            "not apply. Use a proper prior."
+        )
+    weights = [mode.value - (log_determinant(mode.curvature)[1] / 2 if len(posterior) else 0) for mode in modes]
+    best = modes[int(np.argmax(weights))]
+    for mode, weight in zip(modes, weights, strict=True):
+        if (gap := mode.at - best.at) @ best.curvature @ gap > 0.01 and weight - max(weights) > NEGLIGIBLE:
+            first, second = (np.array2string(posterior.coefficients(m.at), precision=4) for m in (best, mode))
+            raise NonRegularError(
+                f"The posterior has several modes, at {first} and {second} in the order of the coefficients, and "
+                "Laplace's method would count only one. Narrow the ranges to one of them, or integrate by sampling."
+            )
+    return best
+
+
+@one_thread()
+def evidence(likelihood: Likelihood, start: np.ndarray, prior: Any) -> Evidence:
+    posterior = Posterior(likelihood, read_prior(prior, likelihood))
+    check_ridges(posterior, mode := _peak(posterior, start))
+    expansion = _Expansion(posterior, mode)
+    notes = [_NO_ERROR] * (expansion.error is None)
+    if not hasattr(prior, "keys"):
+        notes.append("The prior is taken as written. Unless it integrates to 1, the evidence is off by its constant.")
+    at = dict(zip(likelihood.design.names, posterior.coefficients(mode.at).tolist(), strict=True))
+    return Evidence(float(expansion.log_leading), expansion.correction, expansion.error, at, tuple(notes))
+
+
+@one_thread()
+def posterior_mean(likelihood: Likelihood, start: np.ndarray, of: Any, prior: Any) -> PosteriorMean:
+    names, posterior = likelihood.design.names, Posterior(likelihood, read_prior(prior, likelihood))
+    g = read_smooth(of, names, "The function")
+    check_ridges(posterior, mode := _peak(posterior, start), g)
+    expansion, leading = (
+        _Expansion(posterior, mode),
+        float(derivatives(g, names, posterior.coefficients(mode.at), 0)[0]),
+    )
+    table = posterior.function(g, mode.at, 2 * expansion.last)
+    terms, slope = expansion.series(table), np.array([table[place,] for place in range(len(posterior))])
+    sd = float(np.sqrt(slope @ np.linalg.solve(mode.curvature, slope)))
+    error = float(abs(terms[2] - terms[1] * expansion.correction)) if expansion.last == 2 else None
+    # Where g is flat at the mode, its spread is that of a square: at least as large as its correction.
+    if not np.isfinite([leading, *terms]).all() or (error or 0) > 2 * LARGEST_ERROR * np.hypot(sd, 1.5 * terms[1]):
+        following = f", and the next term's size is {error:.2g}" if error else ""
+        raise NonRegularError(f"The correction to the mean of {of} is {terms[1]:.3g}{following}. {_TOO_SKEW}")
+    return PosteriorMean(str(of), leading, float(terms[1]), error, sd, (_NO_ERROR,) * (error is None))
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class IntegratedProfile(Profile):
+    """The log of the integral of likelihood times prior over all coefficients but one. No constant is taken off."""
+
+    prior: Any = field(default=None)
+
+    def __post_init__(self) -> None:
+        if self.adjustment is not None:
+            section = self._section(self.surfaces.estimate[0])
+            with one_thread():
+                check_ridges(section, mode := _peak(section, self.surfaces.top.point))
+                _Expansion(section, mode)
+
+    @property
+    def title(self) -> str:
+        return "Integrated" if self.adjustment else "Profile"
+
+    @cached_property
+    def _log_prior(self) -> sympy.Expr:
+        return read_prior(self.prior, self.surfaces.likelihood, optional=[str(self.surfaces.restriction.functions[0])])
+
+    def _section(self, value: float) -> Posterior:
+        (function,), likelihood = self.surfaces.restriction.functions, self.surfaces.likelihood
+        if not function.is_Symbol:
+            raise DomainError(
+                f"{self.name} is not a coefficient, so the nuisance parameters and their prior are not determined. "
+                "Make it one with Model.reparametrize."
+            )
+        return Posterior(likelihood, self._log_prior, {likelihood.design.names.index(function.name): value})
+
+    @one_thread()
+    def __call__(self, values: Any) -> Any:
+        if self.adjustment is None:  # the plain profile, which the plot shows beside this one
+            return super().__call__(values)
+        array = as_array(self.name, values)
+        if not np.isfinite(array).all():
+            raise DomainError(f"The values of {self.name} must be finite.")
+        result = np.empty(array.shape)
+        for place in np.argsort(abs(array - self.surfaces.estimate[0]), axis=None):
+            section = self._section(value := array.flat[place])
+            if (mode := section.mode(self.surfaces.at(value).point)) is None:
+                raise ConvergenceError(
+                    f"With {self.name} = {value:.10g}, the integrand has no peak inside the other parameters' ranges. "
+                    "Use a proper prior, or a value nearer the estimate."
+                )
+            expansion = _Expansion(section, mode, with_error=False)
+            result.flat[place] = expansion.log_leading + expansion.correction
+        return result if result.ndim else float(result)
+
+
+def profile(surfaces: Surfaces, adjustment: str | None, prior: Any) -> Profile:
+    if adjustment == "integrated" or (adjustment is None and prior is not None):
+        return IntegratedProfile(surfaces, "integrated", prior)
+    if prior is not None:
+        raise DomainError(f"A prior is used only by adjustment='integrated', not by {adjustment!r:.40}. Leave one out.")
+    return Profile(surfaces, adjustment)
