@@ -37,6 +37,7 @@ _HOMES = {
     "invariance": "derive.invariance",
     "fit": "inference.fit",
     "Fit": "inference.fit",
+    "simulate": "inference.simulation",
     "generate": "generators.source",
 }
 __all__ = list(_HOMES)

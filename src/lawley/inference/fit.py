@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from lawley.derive.assembly import parameters, remembered
 from lawley.errors import ConvergenceError, DataError, DomainError, ModelError, NonRegularError
 from lawley.expectation.regularity import check_smooth
 from lawley.formula.domain import as_array, by_name, suggestion
+from lawley.inference import bayes
 from lawley.inference.design import Design, constant_block, regression_block
 from lawley.inference.expected import Cumulants, check_information, first_order_bias
 from lawley.inference.failures import USE_FIRTH
@@ -29,6 +30,9 @@ from lawley.inference.profile import Profile
 from lawley.inference.restriction import Constrained, Restriction, Surfaces
 from lawley.inference.threads import one_thread
 from lawley.model.model import Model
+
+if TYPE_CHECKING:
+    from lawley.inference.study import Simulation
 
 METHODS = {"ml": "maximum likelihood", "bias-corrected": "bias-corrected maximum likelihood", "firth": "Firth's method"}
 
@@ -116,9 +120,25 @@ class Fit(Printed):
         """The method that `interval` uses by default."""
         return "lr" if self.likelihood.lacks_times or self.model.law.support_moves else "rstar"
 
-    def profile(self, of: Any, adjustment: str | None = None) -> Profile:
-        """The profile log likelihood: plain, "cox-reid" or "modified"."""
-        return Profile(self.surfaces(of), adjustment)
+    def profile(self, of: Any, adjustment: str | None = None, *, prior: Any = None) -> Profile:
+        """The profile log likelihood: plain, "cox-reid", "modified", or "integrated" over the others' `prior`."""
+        return bayes.profile(self.surfaces(of), adjustment, prior)
+
+    def evidence(self, prior: Any) -> bayes.Evidence:
+        """The marginal likelihood. `prior` is a joint density, or maps each coefficient to a density or a Model."""
+        return bayes.evidence(self.likelihood, self.point, prior)
+
+    def posterior_mean(self, g: Any, prior: Any) -> bayes.PosteriorMean:
+        """The posterior mean of a smooth function of the coefficients, with `prior` as for `evidence`."""
+        return bayes.posterior_mean(self.likelihood, self.point, g, prior)
+
+    def calibrate(
+        self, null: Mapping[Any, Any], *, draws: int = 2000, seed: int | None = 0, **options: Any
+    ) -> Simulation:
+        """Each test's true size in samples from the null fit. The options are `simulate`'s, from `levels` on."""
+        from lawley.inference.simulation import calibrate
+
+        return calibrate(self, null, draws, seed, **options)
 
     def surfaces(self, of: Any) -> Surfaces:
         """The maxima of the likelihood with one function of the coefficients held at any value."""
@@ -168,13 +188,9 @@ def fit(
     >>> round(lw.fit(lw.Model.load("exponential"), [1, 2, 5]).params["lam"], 9)
     0.375
     """
-    if not isinstance(model, Model):
-        raise ModelError(f"fit takes a Model, such as lw.Model.load('normal'), not {model!r:.60}.")
+    check_model(model, "fit")
     if method not in (*METHODS,):
         raise DomainError(f"The method must be one of {', '.join(METHODS)}, not {method!r:.40}.")
-    parameters(model)
-    if not model.law.is_smooth or any(extent.integer for extent in model.params.values()):
-        remembered(model, ("smooth", 2), lambda: check_smooth(model.law, 2))
     regressions = {}
     for text in [formulas] if isinstance(formulas, str) else formulas or ():
         regression = read_formula(text, list(model.params))
@@ -191,6 +207,15 @@ def fit(
     }
     likelihood = Likelihood(model, Design(blocks, len(observations)), observations)
     return estimate(likelihood, method, None if start is None else _starting_point(likelihood, by_name(start, {})))
+
+
+def check_model(model: Model, caller: str) -> None:
+    """Refuse a model that cannot be fitted to any data."""
+    if not isinstance(model, Model):
+        raise ModelError(f"{caller} takes a Model, such as lw.Model.load('normal'), not {model!r:.60}.")
+    parameters(model)
+    if not model.law.is_smooth or any(extent.integer for extent in model.params.values()):
+        remembered(model, ("smooth", 2), lambda: check_smooth(model.law, 2))
 
 
 def _starting_point(likelihood: Likelihood, start: Mapping[str, Any]) -> np.ndarray:
