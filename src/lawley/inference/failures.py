@@ -80,6 +80,9 @@ def _way(likelihood: Likelihood, failed: Climb) -> tuple[str, bool]:
     effects = 1 / np.linalg.norm(np.linalg.inv(design.basis), axis=0)
     sizes = np.where(own & np.isinf(bounds).all(axis=1), 1 + abs(failed.end.state[0]), effects)
     moves = design.basis @ failed.step / sizes
+    if likelihood.is_lattice and not own.any():  # one leap may have reached the flat, leaving no trail
+        flattest = np.linalg.eigh(failed.end.curvature)[1][:, 0]
+        moves = moves if abs(moves).max() > 0.05 else design.basis @ flattest * (flattest @ failed.end.at) / sizes
     moving = np.flatnonzero(abs(moves) > max(0.05, 0.2 * abs(moves).max()))
     # A log coordinate grows away from its end, which may be the upper one.
     rising = (moves > 0) ^ (np.isinf(bounds[:, 0]) & np.isfinite(bounds[:, 1]))

@@ -10,6 +10,8 @@ import re
 import warnings
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from decimal import Decimal
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -26,14 +28,15 @@ _CONTRASTS = ("Treatment", "Sum", "Helmert", "Diff", "Poly")
 _CONTEXT = {name: getattr(np, name) for name in _NUMPY} | {"offset": lambda column: column}
 _CALLS = {"C", "I", "center", "scale", *_BASES, *_CONTRASTS, *_CONTEXT}
 _DOTTED = {*(f"np.{name}" for name in _NUMPY), *(f"contr.{name.lower()}" for name in _CONTRASTS)}
-_OPTIONS = {"df", "degree", "raw", "knots", "levels", "base", "reference", "center", "scale", "ddof", "constraints"}
+_OPTIONS = {"df", "degree", "raw", "knots", "base", "reference", "center", "scale", "ddof", "constraints"}
 _OPERATORS = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow, ast.BitAnd, ast.BitOr)
+_NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
 _LEFT = re.compile(r"\s*(?:(\w+)\s*\(\s*(\w+)\s*\)|(\w+))\s*")
 
 
 @dataclass(frozen=True)
 class Regression:
-    """link(parameter) ~ terms. `columns` are those that the terms use, and `computed` those not only as levels."""
+    """link(parameter) ~ terms. `columns` are those that the terms use, `levels` within C() and `computed` outside."""
 
     text: str
     parameter: str
@@ -41,9 +44,13 @@ class Regression:
     terms: Any
     columns: tuple[str, ...]
     computed: frozenset[str]
+    levels: frozenset[str]
 
     def matrix(self, table: Mapping[str, Any], labels: Any) -> tuple[list[str], np.ndarray, np.ndarray | None]:
         """The columns' names, a row of values for each, and the offset."""
+        table = {
+            name: _typed(table[name], name, labels) if name in self.computed else table[name] for name in self.columns
+        }
         names, values = self._plain(table, len(labels)) or self._built(table, len(labels))
         if not np.isfinite(values).all():
             column, row = np.argwhere(~np.isfinite(values))[0]
@@ -72,15 +79,33 @@ class Regression:
 
         frame = pandas.DataFrame({name: table[name] for name in self.columns}, index=pandas.RangeIndex(count))
         # Arithmetic on whole numbers would overflow without a word.
-        powers = [name for name in frame if frame[name].dtype.kind in "iu" and name in self.computed]
+        whole = [name for name in frame if frame[name].dtype.kind in "iu"]
+        kinds = {name: "int64" if name in self.levels else float for name in whole if name in self.computed}
         try:
             with warnings.catch_warnings(), np.errstate(all="ignore"):
                 warnings.simplefilter("ignore")
-                frame = frame.astype(dict.fromkeys(powers, float)) if powers else frame
+                frame = frame.astype(kinds) if kinds else frame
                 built = self.terms.get_model_matrix(frame, output="numpy", context=_CONTEXT, na_action="ignore")
             return list(built.model_spec.column_names), np.array(np.asarray(built).T, dtype=float, order="C")
         except Exception as error:  # formulaic lets through whatever NumPy and pandas raise
             raise DataError(f"The formula {self.text!r} cannot be applied to these data: {error}") from None
+
+
+def _typed(column: Any, name: str, labels: Any) -> Any:
+    """Numbers held as objects are numbers. Numbers with some stray text must not pass for the levels of a factor."""
+    kind = getattr(column, "dtype", np.dtype(object))
+    if kind.kind not in "OUT" or kind.name == "category":
+        return column
+    if all(isinstance(entry, Real | Decimal) and not isinstance(entry, bool) for entry in column):
+        return np.array(list(column), dtype=None if all(isinstance(entry, Integral) for entry in column) else float)
+    numeric = {entry: bool(_NUMBER.fullmatch(str(entry))) for entry in set(column)}
+    if len(numeric) / 2 < sum(numeric.values()) < len(numeric):
+        row, entry = next((row, entry) for row, entry in enumerate(column) if not numeric[entry])
+        raise DataError(
+            f"{name} is mostly numbers, but is {str(entry)!r:.40} in row {labels[row]}. Correct that, or write "
+            f"C({name}) if its values are categories."
+        )
+    return column
 
 
 def read_formula(text: Any, params: Collection[str]) -> Regression:
@@ -117,14 +142,15 @@ def read_formula(text: Any, params: Collection[str]) -> Regression:
         raise ParseError(f"The formula {text!r} has several parts. Give one formula for each parameter.")
     columns: list[str] = []
     computed: set[str] = set()
+    levels: set[str] = set()
     for factor in (factor for term in terms for factor in term.factors):
-        if factor.eval_method.value == "lookup":
-            columns.append(factor.expr)
-        elif factor.eval_method.value == "python":
-            columns += _columns_of(factor.expr)
-        if factor.eval_method.value != "literal" and not factor.expr.startswith("C("):
-            computed |= set(_columns_of(factor.expr)) if factor.eval_method.value == "python" else {factor.expr}
-    return Regression(text.strip(), parameter, link, terms, tuple(dict.fromkeys(columns)), frozenset(computed))
+        if factor.eval_method.value != "literal":
+            used = [factor.expr] if factor.eval_method.value == "lookup" else _columns_of(factor.expr)
+            columns += used
+            (levels if factor.expr.startswith("C(") else computed).update(used)
+    return Regression(
+        text.strip(), parameter, link, terms, tuple(dict.fromkeys(columns)), frozenset(computed), frozenset(levels)
+    )
 
 
 def _columns_of(code: str) -> list[str]:
@@ -164,6 +190,7 @@ def _columns_of(code: str) -> list[str]:
                 modest = ast.unparse(function) not in _BASES or all(
                     isinstance(size, ast.Constant) and size.value in range(LARGEST_OPTION) for size in sizes
                 )
+                modest &= ast.unparse(function) != "C" or len(given) < 3  # a list of levels would merge any left out
                 if modest and all(option.arg in _OPTIONS for option in options):
                     return [name for value in values for name in argument(value)]
         raise refusal

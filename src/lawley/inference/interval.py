@@ -1,11 +1,13 @@
 """Confidence intervals: the values of one function of the parameters that a test does not reject."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from numbers import Real
 
 import numpy as np
 from scipy.special import ndtri
 
+from lawley.algebra.dense import scaled_inv
 from lawley.errors import ConvergenceError, DomainError, LawleyError, NonRegularError
 from lawley.inference.expected import bartlett_factor
 from lawley.inference.newton import Chart
@@ -20,23 +22,50 @@ LONGEST_LOG_STEP = 2.0
 class Scale:
     """A coordinate t for the function's values: 0 at the estimate, in standard errors there, and with no ends."""
 
-    def __init__(self, surfaces: Surfaces) -> None:
+    def __init__(self, surfaces: Surfaces, guess: bool = True) -> None:
+        """An expression's ends are not declared. With `guess`, they are 0 or 1 if it seems never to pass those."""
         (function,), likelihood = surfaces.restriction.functions, surfaces.likelihood
-        self.is_coefficient = function.is_Symbol
-        everywhere = np.array([-np.inf, np.inf])
-        self.ends = (
-            likelihood.bounds[likelihood.design.names.index(function.name)] if function.is_Symbol else everywhere
-        )
+        if function.is_Symbol:
+            self.ends = likelihood.bounds[likelihood.design.names.index(function.name)]
+        else:
+            self.ends = _apparent_ends(surfaces) if guess else np.array([-np.inf, np.inf])
+        self.is_guess = not function.is_Symbol and bool(np.isfinite(self.ends).any())
         self._chart = Chart(self.ends[None])
         self._origin = self._chart.free(surfaces.estimate)
         self._unit = float(surfaces.se[0] / self._chart.unfold(self._origin)[1][0])
-        self.longest = LONGEST_LOG_STEP / abs(self._unit) if self._chart.bounded[0] else np.inf
+        self.longest = (
+            LONGEST_LOG_STEP * (1 + 4 * self.is_guess) / abs(self._unit) if self._chart.bounded[0] else np.inf
+        )
 
     def __call__(self, t: float) -> float:
         if not np.isfinite(t):
             return float(self.ends[int(t > 0)])
         with np.errstate(over="ignore"):
             return float(self._chart.unfold(self._origin + t * self._unit)[0][0])
+
+
+def _apparent_ends(surfaces: Surfaces) -> np.ndarray:
+    chart, top = Chart(surfaces.likelihood.bounds), surfaces.top
+    origin = chart.free(top.point)
+    spread = np.sqrt(scaled_inv(top.information).diagonal()) / chart.unfold(origin)[1]
+    with np.errstate(all="ignore"):
+        moves = 8 * spread * np.random.default_rng(0).standard_normal((24, len(origin)))
+        values = np.array([surfaces.restriction(chart.unfold(origin + move)[0])[0][0] for move in moves])
+    estimate = surfaces.estimate[0]
+    low = 0 if estimate > 0 and not (values < 0).any() else -np.inf
+    highs = (end for end in (0, 1) if estimate < end and not (values > end).any() and (end == 0 or low == 0))
+    return np.array([low, next(highs, np.inf)])
+
+
+def limit(statistic: Callable[[float], float], surfaces: Surfaces, level: float) -> float:
+    """The value at which a statistic takes a level, or the end of the range if it never does."""
+    scale = Scale(surfaces)
+    if scale.is_guess:
+        with suppress(LawleyError):
+            if np.isfinite(t := crossing(lambda t: statistic(scale(t)), scale, level)):
+                return scale(t)
+        scale = Scale(surfaces, guess=False)
+    return scale(crossing(lambda t: statistic(scale(t)), scale, level))
 
 
 def crossing(function: Callable[[float], float], scale: Scale, level: float, tolerance: float = 1e-8) -> float:
@@ -62,8 +91,8 @@ def crossing(function: Callable[[float], float], scale: Scale, level: float, tol
         if abs(gap) < tolerance or (abs(gap) < 1e-5 and above - below < tolerance):
             return t + (step if abs(step) < 100 * tolerance else 0)
         is_far = abs(moved) > min(0.9 * scale.longest, 1e3) and moved * gap > 0 and not np.isfinite(above - below)
-        if is_far and last[0] and abs(change) < 1e-3 * abs(gap) and scale.is_coefficient:
-            return float(np.sign(gap) * np.inf)
+        if is_far and last[0] and abs(change) < 1e-3 * abs(gap):
+            return _overlooked(function, level, t, tolerance)
         if above - below < 1e-12 or (failure and above - below < 1e-6 < abs(gap)):
             break
         reach = min(scale.longest, 2 + 2 * abs(t))
@@ -71,6 +100,26 @@ def crossing(function: Callable[[float], float], scale: Scale, level: float, tol
         if not below < t < above:
             t = (below + above) / 2
     raise failure or ConvergenceError(f"The statistic does not reach {level:.3g}: it was followed to {scale(t):.6g}.")
+
+
+def _overlooked(function: Callable[[float], float], level: float, far: float, tolerance: float) -> float:
+    """A crossing before `far` that long steps passed over, as they can for a ratio; or else infinity."""
+    from scipy.optimize import brentq, minimize_scalar
+
+    def short(t: float) -> float:
+        return float(np.sign(far) * (function(t) - level))
+
+    grid = np.sign(far) * np.append(0, np.geomspace(min(0.02, abs(far) / 100), min(abs(far), 30), 40))
+    gaps = []
+    for place, t in enumerate(grid):
+        gaps.append(short(t))
+        if place and gaps[-1] < 0 < gaps[-2]:
+            return float(brentq(short, grid[place - 1], t, xtol=tolerance / 100))
+    if 0 < (nearest := int(np.argmin(gaps))) < len(grid) - 1:
+        peak = minimize_scalar(short, bounds=sorted(grid[[nearest - 1, nearest + 1]]))
+        if peak.fun < 0:
+            return float(brentq(short, grid[nearest - 1], peak.x, xtol=tolerance / 100))
+    return float(np.sign(far) * np.inf)
 
 
 def normal_quantile(level: float) -> float:
@@ -82,7 +131,7 @@ def normal_quantile(level: float) -> float:
 def confidence_interval(surfaces: Surfaces, level: float, method: str) -> tuple[float, float]:
     if method not in METHODS:
         raise DomainError(f"The method must be one of {', '.join(METHODS)}, not {method!r:.40}.")
-    z, roots, scale = normal_quantile(level), Roots(surfaces), Scale(surfaces)
+    z, roots = normal_quantile(level), Roots(surfaces)
     if method == "wald":
         return float(surfaces.estimate[0] - z * surfaces.se[0]), float(surfaces.estimate[0] + z * surfaces.se[0])
 
@@ -96,7 +145,7 @@ def confidence_interval(surfaces: Surfaces, level: float, method: str) -> tuple[
 
     statistic = {"rstar": roots.rstar, "bartlett": corrected, "lr": roots.r}[method]
     try:
-        low, high = (scale(crossing(lambda t: statistic(scale(t)), scale, side * z)) for side in (1, -1))
+        low, high = limit(statistic, surfaces, z), limit(statistic, surfaces, -z)
         if not low < high:
             raise NonRegularError("The statistic does not fall as the value rises.")
     except LawleyError as error:

@@ -69,7 +69,8 @@ class Moments:
     def __call__(self, predictors: Mapping[str, Any]) -> dict[Any, Any]:
         """Each entry: one number, or one for each row."""
         columns = [np.asarray(predictors[name], dtype=float) for name in self._names]
-        varying, copies = [place for place, column in enumerate(columns) if column.ndim], slice(None)
+        varying = [place for place, column in enumerate(columns) if column.ndim]
+        copies: Any = slice(None)
         if varying and self._numerical:  # groups share their integrals
             distinct, copies = np.unique([columns[place] for place in varying], axis=1, return_inverse=True)
             for place, column in zip(varying, distinct, strict=True):

@@ -98,12 +98,19 @@ def climb(
     def way() -> np.ndarray:
         return here.at - next((place for place in reversed(trail) if place.value < here.value - 1e-3), trail[0]).at
 
+    def is_gentle() -> bool:
+        """A spike is not: there the function goes on rising in step with the log of a scale."""
+        return abs(here.gradient[logarithmic]).max(initial=0) < 0.05
+
     def stopped() -> Climb:
-        is_level = slopes @ slopes < 0.0025 and (flat > 0 or gains < 1e-2)
+        is_level = is_gentle() and slopes @ slopes < 0.0025 and (flat > 0 or gains < 1e-2)
         return Climb("level" if is_level else "rising", here, way())
 
     for _ in range(MOST_STEPS):
         own = np.sqrt(abs(here.curvature.diagonal()))
+        is_drifting = len(trail) > 1 and gains < 1e-3 and own[logarithmic].min(initial=1) < 0.01
+        if is_drifting and is_gentle() and is_rounding(here, True):
+            return Climb("level", here, way())
         # A scale that may only halve keeps a coordinate from leaping where its curvature passes through zero.
         scale = np.maximum(own, scale / 2)
         scale = np.where(scale > 0, scale, np.where(here.gradient != 0, abs(here.gradient), 1.0))

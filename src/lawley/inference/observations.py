@@ -134,7 +134,7 @@ def _column(table: Any, title: str, symbol: str | None) -> Any:
 
 def _numbers(column: Any, title: str, labels: Any) -> np.ndarray:
     if np.ma.isMaskedArray(column):
-        column = column.astype(float).filled(np.nan)
+        column = np.ma.filled(column.astype(float), np.nan)
     array = np.asarray(column)
     if array.dtype.kind in "biuf":
         return array.astype(float)

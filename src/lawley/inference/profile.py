@@ -20,7 +20,7 @@ from lawley.algebra.dense import scaled_inv
 from lawley.errors import ConvergenceError, DomainError, LawleyError, NonRegularError
 from lawley.formula.domain import as_array
 from lawley.inference.expected import Cumulants, score_covariances
-from lawley.inference.interval import Scale, crossing, normal_quantile
+from lawley.inference.interval import Scale, crossing, limit, normal_quantile
 from lawley.inference.printout import Printed, Printout, figure
 from lawley.inference.restriction import Constrained, Surfaces
 from lawley.inference.roots import log_determinant
@@ -97,7 +97,8 @@ class Profile(Printed):
                 and ((point <= surfaces.likelihood.bounds[:, 0]) | (point >= surfaces.likelihood.bounds[:, 1])).any()
             ):
                 return np.full(len(state), np.nan)  # the solver shortens its step
-            table, (_, (gradient,), (hessian,)) = Cumulants(surfaces.likelihood, point, 3), surfaces.restriction(point)
+            table = Cumulants(surfaces.likelihood, point, 3)
+            gradient, hessian = (part[0] for part in surfaces.restriction(point)[1:])
             covariance, slopes = scaled_inv(table.information), table.total(2, 1)
             along = covariance @ gradient
             variance, turning = gradient @ along, np.tensordot(along, slopes, 1) + hessian
@@ -130,7 +131,7 @@ class Profile(Printed):
 
         noise = 1e-14 * abs(self.surfaces.top.loglik) / width
         if not np.isfinite(t := crossing(slope, self._scale, 0.0, 1e-7 + noise)):
-            raise ConvergenceError(f"This profile has no maximum: it rises as {self.name} goes to {self._scale(t):g}.")
+            raise ConvergenceError(f"This profile has no maximum: it rises towards {self.name} = {self._scale(t):g}.")
         return t
 
     @property
@@ -140,25 +141,25 @@ class Profile(Printed):
 
     def interval(self, level: float = 0.95) -> tuple[float, float]:
         """The values at which twice its fall from the maximum is within the chi-squared quantile."""
-        z, top, scale = normal_quantile(level), self(self.maximum), self._scale
+        z, top = normal_quantile(level), self(self.maximum)
 
-        def root(t: float) -> float:
-            return float(np.copysign(np.sqrt(2 * max(0.0, top - self(scale(t)))), self._peak - t))
+        def root(value: float) -> float:
+            return float(np.copysign(np.sqrt(2 * max(0.0, top - self(value))), self.maximum - value))
 
-        return scale(crossing(root, scale, z)), scale(crossing(root, scale, -z))
+        return limit(root, self.surfaces, z), limit(root, self.surfaces, -z)
 
-    def curve(self, drop: float = 4.0, points: int = 81) -> tuple[np.ndarray, np.ndarray]:
-        """Values on each side of the maximum, until it has fallen by `drop` or ends, and the log likelihood at each."""
+    def curve(self, drop: float = 4.0, points: int = 61) -> tuple[np.ndarray, np.ndarray]:
+        """Values around the maximum, until it has fallen by `drop` or levels off, and the log likelihood at each."""
         top, ends = self(self.maximum), []
         for side in (-1, 1):
-            end, stride = self.maximum, min(0.2, self._scale.longest / 8)
+            end, before, stride = self.maximum, 0.0, min(0.2, self._scale.longest / 8)
             for count in range(1, 31):
                 try:
                     fall = top - self(value := self._scale(self._peak + side * stride * count))
                 except LawleyError:
                     break
-                end = value
-                if fall > drop:
+                end, gain, before = value, fall - before, fall
+                if fall > drop or (count > 8 and gain < 0.03 * fall):
                     break
             ends.append(end)
         values = np.union1d(np.linspace(ends[0], self.maximum, points // 3), np.linspace(ends[0], ends[1], points))

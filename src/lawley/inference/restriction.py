@@ -266,10 +266,13 @@ class Surfaces:
     def _project(self, z: np.ndarray, solved: np.ndarray, target: np.ndarray) -> np.ndarray | None:
         """Newton's method for the coordinates that put a point on the surface."""
         z = z.copy()
-        for _ in range(40):
+        for count in range(40):
             point, slope, _ = self._chart.unfold(z)
             values, slopes, _ = self.restriction(point)
-            step = np.linalg.solve(slopes[:, solved] * slope[solved], target - values)
+            gaps = target - values
+            if count > 2:  # a tail probability is far nearer to linear in its log
+                gaps = np.where(target / values > 0, values * np.log(target / values), gaps)
+            step = np.linalg.solve(slopes[:, solved] * slope[solved], gaps)
             if not np.isfinite(step).all():
                 return None
             bounded = self._chart.bounded[solved]
