@@ -40,7 +40,7 @@ def test_the_catalog_over_its_whole_range(name, every_tier):
         if formula.closed_form:
             rows = points(formula, 8, 4, name) + points(formula, 4, 1, name)
         else:
-            rows = points(formula, 1, 1, name) if key == "info" else []
+            rows = points(formula, 2, 3, name) if key == "info" else []
         known = [(row, exact) for row in rows if (exact := in_arb(formula, row)) is not None]
         assert len(known) >= 0.6 * len(rows)
         if known:

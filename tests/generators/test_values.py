@@ -70,6 +70,13 @@ def test_an_ordinary_zero_is_zero(language, tmp_path):
 
 
 @each_language
+def test_a_far_component_does_not_spoil_a_mixture_s_score(language, tmp_path):
+    at = {"x": 1, "w": 0.25, "mu1": 0, "mu2": 100, "sigma": 2**-0.5}
+    (score,) = run(language, [(lw.score(load("normal_mixture")), at)], tmp_path)
+    assert_close(score, [4, 2, 0, 2**0.5], 1)
+
+
+@each_language
 def test_a_pole_a_bad_argument_and_an_underflow_give_no_number(language, tmp_path):
     base = model(pdf="a*exp(-a*x)", a=POSITIVE)
     information = lw.information(base)[0, 0]

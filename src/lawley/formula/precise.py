@@ -111,7 +111,11 @@ class Precise:
             if not len(pending):
                 return result, undefined
             if balls.diverged and attempt:
-                raise PointError(index[pending[0]], DomainError, "an expectation that it needs is infinite there")
+                raise PointError(
+                    index[pending[0]],
+                    DomainError,
+                    "an expectation that it needs is infinite there, or converges too slowly to tell",
+                )
         undefined[pending] = [not all(ball.is_finite() for ball in result[row]) for row in pending]
         if not undefined[pending].all():
             point = index[pending[~undefined[pending]][0]]

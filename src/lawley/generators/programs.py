@@ -6,7 +6,7 @@ language has every function; and `f_certified`, which runs `f_program` in double
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from math import factorial
 
@@ -16,12 +16,13 @@ from lawley.formula.admission import admission, constant_ends, rules
 from lawley.formula.formula import Formula
 from lawley.generators.runtime.settling import TOLERANCE
 from lawley.program.doubled import has_routine
-from lawley.program.graph import INFINITY, INTEGRALS, ONE, Node, call, make, symbol, terms_of, total, walk
+from lawley.program.graph import INFINITY, INTEGRALS, ONE, Node, call, make, number, symbol, terms_of, total, walk
 from lawley.program.listing import WideListing, rounded_listing
 from lawley.program.rewriting import rewrite
 from lawley.program.steps import Integration
 
 _DIFFERENCE_STEP = Fraction(1, 2**13)
+_NEGLIGIBLE = Fraction(1, 2**830)
 _IN_CONDITIONS = ("symbol", "number", "add", "sub", "mul", "div", "neg", "abs", "step", "where", "floor", "inf", "nan")
 
 
@@ -177,6 +178,9 @@ def programs(name: str, formula: Formula, arguments: Mapping[str, str], spelled:
         )
         result.has_rounded = True
 
+    if formula.quantity.kind in ("score", "observed_information"):
+        # A mixture's far component has a share that underflows, and that must not cost the other entries.
+        targets = replace(targets, sizes=tuple(size or number(_NEGLIGIBLE) for size in targets.sizes))
     result.add_program(targets.nodes, inputs)
     rooms = [
         "wide(1.0)"
