@@ -13,8 +13,8 @@ from lawley.cli.report import Finding, Report, reason
 from lawley.errors import LawleyError
 from lawley.formula.display import WIDTH, latex, plain
 from lawley.formula.formula import Formula
-from lawley.model.model import Model
 from lawley.inference.printout import latex_text
+from lawley.model.model import Model
 
 
 def _remark(result: bool | str | LawleyError) -> str:
