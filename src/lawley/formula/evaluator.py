@@ -26,7 +26,7 @@ from lawley.formula.precise import Guard, Inputs, PointError, Precise
 from lawley.formula.rounded import Attempt, Rounded, judge
 from lawley.program.arithmetic import Balls
 from lawley.program.doubled import DOUBLED, OPERATIONS, can_double
-from lawley.program.graph import INTEGRALS, ZERO, Node, symbol, walk
+from lawley.program.graph import ZERO, Node, symbol, walk
 from lawley.program.rewriting import scale_bessels
 from lawley.program.screen import Targets, natural_size
 from lawley.program.steps import Program
@@ -116,9 +116,11 @@ class Evaluator:
     def _kinked(self) -> frozenset[str]:
         """The symbols in which the values may not be analytic."""
         found: set[str] = set()
-        for node in walk([*self.direct.values], lambda node: node.op in INTEGRALS):
-            if node.op in ("step", "floor", "abs", "greater"):
+        for node in walk(self._stated[0]):
+            if node.op in ("step", "floor", "abs"):
                 found |= node.symbols
+            elif node.op == "measure" and node.data.integer:  # a sum jumps as its ends pass whole numbers
+                found |= node.args[2].symbols | node.args[3].symbols
         return frozenset(found)
 
     def floats(self, columns: Columns, count: int) -> np.ndarray:
