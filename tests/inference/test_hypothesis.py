@@ -163,6 +163,26 @@ def test_censoring_times_give_the_censored_coefficient():
         lw.fit(EXPONENTIAL, x, event=failed, method="firth")
 
 
+def test_censored_counts_against_the_exact_mean_of_w():
+    # Counts of 0, 1 or more than 1: few enough outcomes to sum over.
+    n, null, counts = 200, 1.2, np.indices((201, 201)).reshape(2, -1)
+    counts = np.vstack([counts, n - counts.sum(axis=0)]).T
+    counts = counts[(counts > 0).all(axis=1)]
+
+    def cells(lam):
+        return np.stack([stats.poisson.pmf(0, lam), stats.poisson.pmf(1, lam), stats.poisson.sf(1, lam)], axis=-1)
+
+    low, high = np.full(len(counts), 1e-3), np.full(len(counts), 30.0)
+    for _ in range(40):
+        lam = (low + high) / 2
+        rising = (counts * np.stack([-1 + 0 * lam, 1 / lam - 1, lam / (np.exp(lam) - 1 - lam)], axis=-1)).sum(1) > 0
+        low, high = np.where(rising, lam, low), np.where(rising, high, lam)
+    mean = stats.multinomial.pmf(counts, n, cells(null)) @ (2 * (counts * np.log(cells(lam) / cells(null))).sum(1))
+    x, failed = np.repeat([0, 1, 1], [60, 70, 70]), np.arange(n) < 130
+    result = lw.fit(load("poisson"), x, event=failed, censoring=1).test({"lam": null})
+    assert_allclose(result.bartlett_factor - 1, mean - 1, rtol=0.02)
+
+
 def test_simulated_factor_is_the_exact_mean():
     result = lw.fit(NORMAL, HOURS[:4]).test({"v": 30}, bartlett="simulation", draws=500, seed=1)
     exact = 4 * (np.log(2) - digamma(1.5)) - 1

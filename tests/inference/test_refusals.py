@@ -44,6 +44,15 @@ def test_light_tails_have_no_degrees_of_freedom():
             lw.fit(model, np.random.default_rng(seed).uniform(size=25))
 
 
+def test_firth_has_no_root_at_the_end_of_a_range():
+    with pytest.raises(lw.ConvergenceError, match="try a link"):
+        lw.fit(load("poisson"), [0, 0, 0], method="firth")
+    with pytest.raises(lw.ConvergenceError, match="try a link"):
+        lw.fit(load("bernoulli"), [1, 1, 1], method="firth")
+    fit = lw.fit(load("poisson"), [0, 0, 0], formulas="log(lam) ~ 1", method="firth")
+    assert fit.params["lam.Intercept"] == pytest.approx(np.log(0.5 / 3))
+
+
 def test_unbounded_threshold():
     model = lw.Model(
         logpdf="log(k/s) + (k - 1)*log((x - t)/s) - ((x - t)/s)^k",
