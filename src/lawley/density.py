@@ -58,6 +58,7 @@ class Density:
     Symbols are plain, without assumptions. A variable's range may hold parameters, known symbols and earlier
     variables. A normalizing constant or cumulative hazard with no closed form is an Integral or Sum in `logpdf`.
     A censored variable is observed as the lesser of itself and its entry in `ceilings`.
+    `conditions` say where a normalizing constant that was supplied is finite.
     """
 
     logpdf: sympy.Expr
@@ -66,6 +67,7 @@ class Density:
     known: Ranges = field(default_factory=dict)
     constraint: sympy.Basic = sympy.true
     ceilings: dict[sympy.Symbol, sympy.Expr] = field(default_factory=dict)
+    conditions: tuple[sympy.Basic, ...] = ()
 
     @property
     def observed(self) -> Ranges:

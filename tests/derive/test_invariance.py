@@ -126,3 +126,8 @@ def test_a_jump_that_stays_put_is_seen():
 def test_other_models_are_refused(name):
     with pytest.raises(lw.ModelError, match="location or scale"):
         lw.invariance(load(name))
+
+
+def test_an_estimator_that_fails_only_far_away():
+    location = lw.invariance(lw.Model.load("normal").fix(v=1))
+    assert not location.is_equivariant(lambda x: np.clip(np.mean(x), -100, 100))

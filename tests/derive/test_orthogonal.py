@@ -133,3 +133,9 @@ def test_it_prints_and_pickles():
     result = pickle.loads(pickle.dumps(lw.orthogonalize(load("gamma"), "a")))
     assert "eta_b = a/b" in repr(result)
     assert r"\frac{a}{b}" in result._repr_latex_()
+
+
+def test_a_nuisance_parameter_of_either_sign_is_not_folded():
+    real = "(-oo, oo)"
+    ratio = lw.Model(pdf="phi(x - m)*phi(y - p*m)", support={"x": real, "y": real}, params={"p": real, "m": real})
+    assert lw.orthogonalize(ratio, "p").nuisance(p=0.75, m=-2) == pytest.approx([-2.5])

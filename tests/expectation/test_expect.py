@@ -1,11 +1,13 @@
 """Expectations, with extra symbols, kinks, copies and conditioning, against known values."""
 
+import pickle
+
 import numpy as np
 import pytest
 import scipy.special
 import scipy.stats
 import sympy
-from reference import POSITIVE, REAL, assert_close, load
+from reference import POSITIVE, REAL, assert_close, load, model
 
 import lawley as lw
 
@@ -99,3 +101,41 @@ def test_bad_options():
         lw.expect(load("normal"), "x", over="mu")
     with pytest.raises(lw.ModelError, match="copies"):
         lw.expect(load("normal"), "x", copies=0)
+
+
+def test_a_whole_power_of_a_negative_number_keeps_its_sign():
+    assert_close(lw.expect(load("poisson"), "(-1)^x")(lam=1), np.exp(-2))
+    assert_close(lw.expect(load("poisson"), "t^x", symbols={"t": "[-1, 1]"})(lam=1, t=-0.5), np.exp(-1.5))
+    assert_close(lw.information(model("{0..1}", pdf="(1 + (-1)^x*t)/2", t="(-1, 1)"))(t=0.5), [[4 / 3]])
+    lagged = model(REAL, pdf="phi(x/sqrt(1 - r^(2*k)) - r^k)/sqrt(1 - r^(2*k))", r="(-1, 1)", known={"k": "{1..oo}"})
+    assert_close(lw.expect(lagged, "x")(r=-0.5, k=3), -np.sqrt(1 - 1 / 64) / 8)
+
+
+@pytest.mark.parametrize(
+    ("name", "integrand", "at"),
+    [
+        ("weibull", "exp(x/1000)", {"k": 0.9, "lam": 1}),
+        ("lognormal", "x + exp(x)", {"mu": 0, "sigma": 0.1}),
+        ("normal", "exp(x^4/10^6)", STANDARD),
+        ("normal", "1/x", {"mu": 50, "v": 1}),
+        ("poisson", "x!", {"lam": 1.01}),
+        ("poisson", "1/x", {"lam": 100}),
+        ("poisson", "1/(x - 500)^2", {"lam": 3}),
+    ],
+)
+def test_divergence_where_the_density_is_negligible(name, integrand, at):
+    mean = lw.expect(load(name), integrand)
+    for formula in (mean, 2 * mean, pickle.loads(pickle.dumps(mean))):
+        with pytest.raises(lw.DomainError, match="infinite"):
+            formula(at)
+
+
+def test_what_only_looks_divergent():
+    assert_close(lw.expect(load("poisson"), "x!")(lam=0.5), 2 * np.exp(-0.5))
+    assert_close(lw.expect(load("exponential"), "sin(x)/x")(lam=1), np.pi / 4)
+    k = np.arange(1, 40)
+    assert_close(lw.expect(load("poisson"), "x*log(x)")(lam=2), (k * np.log(k)) @ scipy.stats.poisson.pmf(k, 2))
+
+
+def test_a_model_without_parameters():
+    assert lw.expect(load("normal").fix(STANDARD), "x^4").expr == 3

@@ -80,3 +80,19 @@ def test_a_point_where_the_information_is_singular():
     cubic = model(REAL, logpdf="-log(2*pi)/2 - (x - t^3)^2/2", t=REAL)
     with pytest.raises(lw.DomainError):
         lw.bias(cubic)(t=np.array([1.0, 0.0]))
+
+
+@pytest.mark.parametrize(
+    ("keywords", "at"),
+    [
+        ({"pdf": "phi(x - a^2)", "a": REAL}, {"a": 0}),
+        ({"pdf": "phi(x - abs(a))", "a": REAL}, {"a": 0}),
+        ({"pdf": "phi(x/a - 1)/abs(a)", "a": REAL}, {"a": 0}),
+        ({"pdf": "phi(x - a*z)", "a": REAL, "known": {"z": REAL}}, {"a": 1, "z": 0}),
+        ({"x": {"x": REAL, "y": REAL}, "pdf": "phi(x - m)*phi(y - a*m)", "a": REAL, "m": REAL}, {"a": 1, "m": 0}),
+        ({"pdf": "(1 + a*x)^2/(1 + a^2)*phi(x)", "a": REAL}, {"a": 0.05}),
+    ],
+)
+def test_an_irregular_point_that_leaves_no_trace_in_the_result(keywords, at):
+    with pytest.raises(lw.DomainError):
+        lw.bartlett(model(**{"x": REAL} | keywords), "a")(at)

@@ -56,6 +56,10 @@ def test_normalizing_finds_both_of_two_narrow_peaks():
         ({"pdf": "a*exp(-a*x)", "a": REAL}, "negative or undefined at a = -"),
         ({"cdf": "exp(-a*x)", "a": POSITIVE}, "negative"),
         ({"x": REAL, "logpdf": "a*x", "a": POSITIVE, "normalize": True}, "cannot be normalized"),
+        ({"x": "(0, 100)", "pdf": "a*exp(-a*x)", "a": POSITIVE}, "integrates to 0.12"),
+        ({"x": "{0..100}", "pdf": "a^x*exp(-a)/x!", "a": POSITIVE}, "not 1"),
+        ({"pdf": "phi((x - m)/s)/s", "m": "(100, oo)", "s": POSITIVE}, "not 1"),
+        ({"x": "(-1, 1)", "pdf": "(1 + a*x/5)/2", "a": REAL}, "negative"),
         ({"pdf": "exp(-x)", "cdf": "1 - exp(-x)"}, "exactly one"),
         ({"pdf": "a*exp(-a*x)", "a": POSITIVE, "known": {"a": POSITIVE}}, "declared twice"),
         ({"pdf": "a*exp(-a*x)", "a": "(0, b)", "b": "(a, oo)"}, "circle"),
@@ -140,3 +144,19 @@ def test_huge_and_awkward_values_are_not_expanded():
         np.log(24) - 12,
         tolerance=1e-8,
     )
+
+
+@pytest.mark.parametrize(
+    ("x", "kernel", "condition"),
+    [
+        (COUNTS, "(a/20)^x", "a < 20"),
+        (REAL, "exp(a*x^2/100 - x^2/2)", "a < 50"),
+        (POSITIVE, "exp(x/50 - x/a)", "a < 50"),
+        (POSITIVE, "x^(a - 1)/(1 + x)^20", "a < 20"),
+    ],
+)
+def test_a_supplied_constant_brings_its_condition(x, kernel, condition):
+    stated = model(x, pdf=kernel, a=POSITIVE, normalize=True)
+    assert str(lw.information(stated).conditions) == str(stated.logpdf.conditions) == condition
+    with pytest.raises(lw.DomainError):
+        stated.fix(a=60)

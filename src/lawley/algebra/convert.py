@@ -56,7 +56,9 @@ class Reader:
                 return args[0] / args[1]
             case "neg":
                 return -args[0]
-        if asserting and node.op in ("log", "log1p", "sqrt", "pow"):
+        if asserting and (
+            node.op in ("log", "log1p", "sqrt") or (node.op == "pow" and not field.may_be_whole(args[1]))
+        ):
             field.signs.assume(args[0] + 1 if node.op == "log1p" else args[0])
         return field.call(node.op, *args)
 

@@ -34,6 +34,7 @@ class Field(Ring):
         self.atoms: list[Atom] = []
         self.signs = Signs(self)
         self.continuous: set[str] = set()  # random variables, whose ties have no probability
+        self.whole: set[str] = set()  # symbols that take whole values
         self.representatives: dict[tuple, Element] = {}
         self.rates: dict[tuple, list[Element]] = {}  # of a factor's log, in the basis functions of a kernel
         self._atom_elements: dict[tuple, Element] = {}
@@ -52,6 +53,9 @@ class Field(Ring):
                 self.relate(index, 2, element, radical=False)
         return self._atom_elements[key]
 
+    def has_atom(self, kind: str, arg: Element) -> bool:
+        return (kind, None, arg.key) in self._atom_elements
+
     def symbol(self, name: str) -> Element:
         return self.atom("symbol", data=name)
 
@@ -65,6 +69,13 @@ class Field(Ring):
     def holding(self, element: Element, *names: str) -> list[int]:
         """The element's generators that depend on any of the names."""
         return [index for index in element.generators if not self.atoms[index].symbols.isdisjoint(names)]
+
+    def may_be_whole(self, exponent: Element) -> bool:
+        """Whether a power with this exponent can be real for a negative base."""
+        atoms = [self.atoms[index] for index in exponent.generators]
+        return bool(atoms) and all(
+            a.kind in ("floor", "step", "sign", "delta") or a.symbols <= self.whole for a in atoms
+        )
 
     def nested(self, element: Element, name: str) -> list[int]:
         """The generators that depend on the name, in the element or at any depth inside its atoms."""

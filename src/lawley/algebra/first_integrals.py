@@ -13,6 +13,7 @@ from math import prod
 
 from lawley.algebra.antiderivative import primitive
 from lawley.algebra.field import Field, Substitution
+from lawley.algebra.identities import constant_term
 from lawley.algebra.linear import relations, terms_in
 from lawley.algebra.ring import Element, NoClosedFormError
 from lawley.algebra.solve import solve
@@ -66,7 +67,7 @@ class _Search:
     def offer(self, candidate: Element) -> bool:
         """Keep it if it is a new first integral."""
         with suppress(NoClosedFormError), self.field.budget(ATTEMPT_BUDGET):
-            whole = Substitution(self.field, self._constants)(candidate)
+            whole = _unfolded(self.field, Substitution(self.field, self._constants)(candidate), self.unknowns)
             if self.finished or any(along(self.field, flow, whole) for flow in self._flows):
                 return False
             if self._independent([*self.found, whole]):
@@ -187,6 +188,17 @@ def _unsigned(field: Field, element: Element) -> Element:
         if (atom := field.atom_of(factor)) and atom.kind == "sign" and power % 2:
             element = element * factor
     return element
+
+
+def _unfolded(field: Field, integral: Element, unknowns: Sequence[str]) -> Element:
+    """y sqrt(c) for y^2 c + 2, where y takes both signs: the square would give two values of y one coordinate."""
+    if integral.size > 32 or not (shifted := integral - constant_term(field, integral)):
+        return integral
+    own = [(factor, power) for factor, power in shifted.factorize()[1] if field.holding(factor, *unknowns)]
+    if len(own) != 1 or own[0][1] % 2 or field.signs.of(own[0][0]):
+        return integral
+    factor, power = own[0]
+    return factor * field.call("pow", shifted / factor**power, field.one / power)
 
 
 def _tidied(field: Field, integral: Element, unknown: str, names: Sequence[str]) -> Element:

@@ -116,7 +116,9 @@ def exp(field: Field, u: Element) -> Element:
     result = field.one
     for number, monomial in _terms(field, u):
         atom = field.atom_of(monomial)
-        if not _is_modest(number):
+        # exp(100 t) as a power would have exp(100 t) - 1 split into nine cyclotomic factors
+        steep = abs(number) > 12 and not (atom and atom.kind == "log") and not field.has_atom("exp", monomial)
+        if steep or not _is_modest(number):
             result *= field.atom("exp", monomial * abs(number)) ** (1 if number > 0 else -1)
         elif atom and atom.kind == "log":
             result *= _rational_power(field, atom.args[0], number)
@@ -131,6 +133,9 @@ def power(field: Field, base: Element, exponent: Element) -> Element:
         return base
     if number is not None and number.denominator == 1 and abs(number) <= 200:
         return base ** int(number)
+    whole = field.may_be_whole(exponent) or (number is not None and number.denominator == 1)
+    if whole and field.signs.of(base) <= 0:
+        return field.atom("pow", base, exponent)  # a log would lose the sign
     if number is None or not _is_modest(number):
         return exp(field, exponent * log(field, base))
     return prod((_rational_power(field, factor, number * n) for factor, n in _factors(field, base)), start=field.one)

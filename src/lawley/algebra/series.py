@@ -86,7 +86,7 @@ class Series:
 def series_call(field: Field, name: str, *operands: Any) -> Series:
     """A function's series, from its value at t = 0 and the table's rule for its derivative."""
     args = [arg if isinstance(arg, Series) else Series.constant(field.one * arg) for arg in operands]
-    if name == "pow":
+    if name == "pow" and not (args[1].low == 0 and field.may_be_whole(args[1][0])):
         return series_call(field, "exp", args[1] * series_call(field, "log", args[0]))
     if any(arg.low < 0 for arg in args) or (name in ("step", "abs", "floor") and not args[0][0]):
         raise NoClosedFormError

@@ -48,7 +48,7 @@ def solve(
         ]
 
 
-def _never_zero(field: Field, element: Element) -> bool:
+def never_zero(field: Field, element: Element) -> bool:
     """A proof of sign ignores isolated zeros, such as that of x^2 + y^2; this does not."""
     if not element:
         return False
@@ -56,7 +56,7 @@ def _never_zero(field: Field, element: Element) -> bool:
         atom = field.atom_of(factor)
         if power < 0 or (atom and atom.kind in ("sign", "gamma")):
             continue
-        if atom and atom.kind == "root" and not _never_zero(field, atom.args[0]):
+        if atom and atom.kind == "root" and not never_zero(field, atom.args[0]):
             return False
         unsigned = [index for index in factor.generators if not field.signs.of(field.generator(index))]
         if not field.signs.of_factor(factor) or (0,) * len(unsigned) not in field.collect(factor.numerator, unsigned):
@@ -166,7 +166,7 @@ class _Solver:
     def _factors(self, equation: Element, names: Sequence[str]) -> list[Element]:
         """Those that can vanish."""
         field, factors = self.field, equation.factorize()[1]
-        return [f for f, power in factors if power > 0 and field.holding(f, *names) and not _never_zero(field, f)]
+        return [f for f, power in factors if power > 0 and field.holding(f, *names) and not never_zero(field, f)]
 
     def system(self, equations: list[Element], names: list[str]) -> list[Solution]:
         self._step()

@@ -23,6 +23,8 @@ def field_for(ranges: Ranges) -> Field:
             with suppress(NoClosedFormError):  # an infinite end
                 ends[side] = read(translate(end))
         field.signs.bound(symbol.name, *ends)
+        if extent.integer:
+            field.whole.add(symbol.name)
         if extent.low_closed or extent.high_closed or extent.integer:
             field.signs.attained.add(symbol.name)
     return field

@@ -16,7 +16,8 @@ from lawley.density import Quantity
 from lawley.errors import ModelError, NonRegularError
 from lawley.expectation.conditions import DivergentError, inequality, simplify
 from lawley.expectation.cumulants import NUMERICAL, Entry, Table
-from lawley.expectation.law import Law, positive_parts
+from lawley.expectation.law import Law
+from lawley.expectation.singular import singularities
 from lawley.formula.display import Derivation, Text, plain, subscripted
 from lawley.formula.domain import Domain, suggestion, unique
 from lawley.formula.evaluator import Guard
@@ -122,23 +123,24 @@ def _is_rational(node: Node) -> bool:
 def domain_of(law: Law, positive: Sequence[Element], what: str, nodes: Sequence[Node] = ()) -> Domain:
     """The ranges, with the conditions under which the moments exist and the density (and `nodes`) make sense."""
     # The log of a normalizing constant says nothing that the check of the mass did not.
-    assumed = [part for part in positive_parts(law.logpdf, law.variables) if _is_rational(part)]
-    assumed += [part for node in nodes for part in positive_parts(node, law.variables)]
+    assumed = [part for part in law.positive_parts(law.logpdf) if _is_rational(part)]
+    assumed += [part for node in nodes for part in law.positive_parts(node)]
     try:
         rules = [inequality(law.write, part) for part in simplify(law.field, positive)]
     except DivergentError:
         raise NonRegularError(f"{what} does not exist: an expectation that it needs is infinite.") from None
     rules += [sympy.Gt(to_sympy([node])[0], 0, evaluate=False) for node in law.unproved(assumed)]
-    return Domain(law.ranges, unique(rules))
+    return Domain(law.ranges, unique([*law.density.conditions, *rules]))
 
 
 def interior(domain: Domain, model: Model) -> Domain:
-    """Without the ends of the parameters' ranges, where asymptotic expansions do not hold."""
+    """Without the points where asymptotic expansions do not hold: the ranges' ends, and a singular information."""
     opened = {
         symbol: replace(extent, low_closed=False, high_closed=False) if symbol.name in model.params else extent
         for symbol, extent in domain.ranges.items()
     }
-    return replace(domain, ranges=opened)
+    singular = [sympy.Ne(factor, 0, evaluate=False) for factor in to_sympy(singularities(model.cumulants))]
+    return replace(domain, ranges=opened, support=unique([*domain.support, *singular]))
 
 
 def mass_guard(law: Law) -> Guard:
@@ -181,10 +183,12 @@ def assemble(
     )
     named = named if derivation.theorem else []
     names = tuple(subscripted(Text("kappa", r"\kappa"), [law.params[r] for r in index]) for index, _ in named)
+    domain = domain_of(law, table.conditions, derivation.steps[0].partition(" is ")[0])
+    smooth = unique([sympy.Ne(kink, 0, evaluate=False) for kink in to_sympy(law.parameter_kinks)])
     steps = (*describe(law, list(table.routes)), *derivation.steps)
     return Formula(
         quantity,
-        domain_of(law, table.conditions, derivation.steps[0].partition(" is ")[0]),
+        replace(domain, support=smooth, growths=tuple(source.growths(table.numerical))),
         tuple(map(len, derivation.labels)),
         tuple(reading),
         tuple(computing),

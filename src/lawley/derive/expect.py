@@ -23,6 +23,7 @@ from lawley.model.model import Model
 from lawley.precision import working_precision
 from lawley.program.arithmetic import Balls
 from lawley.program.graph import Node
+from lawley.program.region import exact_at_least
 from lawley.program.translate import translate
 from lawley.quadrature.integrate import approximate, estimate
 
@@ -62,11 +63,11 @@ def expect(
     names = [name for name in law.variables if name in given]
     g = expression(integrand, [*law.variables, *(symbol.name for symbol in law.ranges)], what="the integrand")
     observed = g.xreplace({x: sympy.Min(x, c, evaluate=False) for x, c in law.density.ceilings.items()})
-    node = translate(observed)
+    node = exact_at_least(translate(observed, law.whole_symbols), law.axes)
     _check_real(law, node, g)
     mean = mean_of(law, node, names)
     name = Text(f"E[{plain(g)}]", rf"\mathrm{{E}}\left[{latex(g)}\right]")
-    domain = domain_of(law, mean.conditions, name.plain, [node])
+    domain = replace(domain_of(law, mean.conditions, name.plain, [node]), growths=mean.growths)
     if left := {x: extent for x, extent in law.density.observed.items() if x.name not in names}:
         ranges = {
             x: type(r)(integer=r.integer) if any(s.name in names for s in r.free_symbols) else r

@@ -37,7 +37,9 @@ class Copies(Law):
         logpdf = sympy.Add(*(copy.logpdf for copy in self._densities))
         constraint = sympy.And(*(copy.constraint for copy in self._densities))
         ceilings = {x: ceiling for copy in self._densities for x, ceiling in copy.ceilings.items()}
-        super().__init__(Density(logpdf, variables, density.params, density.known, constraint, ceilings), extra)
+        super().__init__(
+            replace(density, logpdf=logpdf, variables=variables, constraint=constraint, ceilings=ceilings), extra
+        )
 
     @cached_property
     def _copies(self) -> list[Law]:

@@ -14,6 +14,7 @@ from typing import Any
 
 from lawley.algebra.ring import Element, NoClosedFormError
 from lawley.algebra.tensors import summed
+from lawley.expectation.divergence import growths
 from lawley.expectation.law import MEAN_BUDGET, Law
 from lawley.program.graph import Node, lift, product, total
 from lawley.program.region import Region
@@ -89,6 +90,18 @@ class Cumulants:
         ((region, terms),) = self._regions
         return region.mean(self._factors(terms, indices))
 
+    def growths(self, groups: Sequence[tuple[Index, ...]]) -> list[Node]:
+        """Tests of the groups' means at the density's zeros. Of equal order, those in one parameter diverge first."""
+        top = max((sum(map(len, group)) for group in groups), default=0)
+        worst = [group for group in groups if sum(map(len, group)) == top]
+        worst = [group for group in worst if len({r for index in group for r in index}) == 1] or worst
+        return [
+            growth
+            for region, terms in (self._regions if worst else ())
+            if len(region.measures) == 1
+            for growth in growths(region.measures[0], [self._factors(terms, g) for g in worst], everywhere=False)
+        ]
+
     def size(self, indices: tuple[Index, ...]) -> Node:
         """The mean absolute size of the product, which is the natural size of its cumulant."""
         return total([region.size(self._factors(terms, indices)) for region, terms in self._regions])
@@ -120,6 +133,7 @@ class Table:
         self.source = source
         self.conditions: list[Element] = []
         self.routes: dict[str, None] = {}
+        self.numerical: list[tuple[Index, ...]] = []
         self.given: dict[tuple[tuple[Index, ...], Index], Entry] = {}
 
     def cumulant(self, indices: Sequence[Index], by: Index = ()) -> Entry:
@@ -140,7 +154,8 @@ class Table:
         if source.law.is_smooth and source.closed_moment((pair,)) is not None:
             return -self.kappa(r, s)
         self.routes[NUMERICAL] = None
-        return source.numerical_product(((pair[0],), (pair[1],)))
+        self.numerical.append(((pair[0],), (pair[1],)))
+        return source.numerical_product(self.numerical[-1])
 
     def kappa_node(self, *index: int, by: Index = ()) -> Node:
         return self.source.node(self.cumulant([index], by))
@@ -158,6 +173,7 @@ class Table:
             value = moment(group) if len(group) == 1 else self._joint(group, moment)
         except NoClosedFormError:
             self.routes[NUMERICAL] = None
+            self.numerical.append(group)
             return self.source.numerical(group)
         for closed in used:
             self.conditions += closed.conditions

@@ -12,15 +12,16 @@ import numpy as np
 import sympy
 
 from lawley.algebra.convert import Reader, Writer
-from lawley.algebra.field import Field
+from lawley.algebra.field import Field, Substitution
 from lawley.algebra.ring import Element, NoClosedFormError, OverBudgetError
+from lawley.algebra.solve import never_zero
 from lawley.algebra.tidy import field_for
 from lawley.density import Density, Ranges, in_order
 from lawley.errors import ModelError
 from lawley.expectation.exponential import ExponentialFamily
 from lawley.expectation.pivot import Pivot
 from lawley.program.derivative import Differentiator
-from lawley.program.graph import INFINITY, NAN, ZERO, Node, call, product, symbol, terms_of, total, walk
+from lawley.program.graph import NAN, ZERO, Node, call, product, symbol, terms_of, total, walk
 from lawley.program.region import Axis, Region, exact_at_least
 from lawley.program.roots import switches
 from lawley.program.translate import translate
@@ -39,6 +40,13 @@ class Closed:
     conditions: list[Element]
     route: str
 
+    def written(self) -> Node:
+        """Without the absolute values that its conditions make needless."""
+        field = self.value.ring
+        with field.signs.assuming(self.conditions):
+            names = field.symbols(self.value) if self.conditions else ()
+            return Writer(field)(Substitution(field, {name: field.symbol(name) for name in names})(self.value))
+
 
 class Law:
     """`extra` are further symbols that integrands may hold, and `field` one to share with other laws."""
@@ -48,7 +56,8 @@ class Law:
         self.ranges: Ranges = in_order(density.known | density.params | (extra or {}))
         self.params = [name.name for name in density.params]
         self.variables = [name.name for name in density.variables]
-        self.logpdf = translate(density.logpdf)
+        self.whole_symbols = [name for name, extent in (self.ranges | density.variables).items() if extent.integer]
+        self.logpdf = translate(density.logpdf, self.whole_symbols)
         self.axes = [Axis(x.name, translate(r.low), translate(r.high), r.integer) for x, r in density.variables.items()]
         self.constraints = [
             translate(rule) for rule in sympy.And.make_args(density.constraint) if rule is not sympy.true
@@ -186,15 +195,43 @@ class Law:
         pivot = self.pivot(self.variables)
         return pivot.marginals[-1] if pivot and pivot.complete else None
 
+    @cached_property
+    def mass_conditions(self) -> list[Element]:
+        """What must be positive for the exact mass to be finite."""
+        pivot = self.pivot(self.variables)
+        needed = [condition for _, step in (pivot.steps if pivot else ()) for condition in step.conditions]
+        return [condition for condition in needed if not self.field.holding(condition, *self.variables)]
+
+    def positive_parts(self, output: Node) -> list[Node]:
+        return positive_parts(output, self.variables, {name.name for name in self.whole_symbols})
+
+    @cached_property
+    def parameter_kinks(self) -> list[Node]:
+        """Expressions in the parameters, such as the a of |a|, at whose zeros the density has no derivative."""
+        kinks = [kink for name in self.params for kink in switches([self.logpdf], name)]
+        return [kink for kink in kinks if kink.symbols.isdisjoint(self.variables) and not self.is_nonzero(kink)]
+
+    def is_nonzero(self, node: Node) -> bool:
+        with suppress(NoClosedFormError), self.field.budget(READING_BUDGET):
+            return never_zero(self.field, self.read(node))
+        return False
+
+    def given(self, read: Reader) -> list[Element]:
+        """What the density's own conditions say is positive."""
+        return [read(translate(rule.gts) - translate(rule.lts)) for rule in self.density.conditions]
+
     def unproved(self, nodes: Sequence[Node]) -> list[Node]:
-        """Those of the nodes that the ranges alone do not show to be positive."""
+        """Those of the nodes that the ranges and the density's conditions do not show to be positive."""
         positive = {name.name for name, extent in self.ranges.items() if extent.low.is_nonnegative}
-        left = [node for node in dict.fromkeys(nodes) if not _is_plainly_positive(node, positive)]
-        read = Reader(field_for(self.ranges)) if left else None
+        left = [node for node in dict.fromkeys(nodes) if not is_plainly_positive(node, positive)]
+        if not left:
+            return []
+        read = Reader(field_for(self.ranges))  # the law's own field has taken them for granted
 
         def proved(node: Node) -> bool:
-            with suppress(NoClosedFormError), read.field.budget(READING_BUDGET):  # type: ignore[union-attr]
-                return read.field.signs.of(read(node)) > 0  # type: ignore[union-attr, misc]
+            field = read.field
+            with suppress(NoClosedFormError), field.budget(READING_BUDGET), field.signs.assuming(self.given(read)):
+                return field.signs.of(read(node)) > 0
             return False
 
         return [node for node in left if not proved(node)]
@@ -225,16 +262,22 @@ class Law:
         return None
 
 
-def _is_plainly_positive(node: Node, positive: Collection[str]) -> bool:
+def is_plainly_positive(node: Node, positive: Collection[str]) -> bool:
+    if node.op == "mul" and node.args[0] is node.args[1]:
+        return True
     if node.op in ("add", "mul", "div"):
-        return all(_is_plainly_positive(arg, positive) for arg in node.args)
-    return node.data > 0 if node.op == "number" else node.data in positive or node.op in ("pi", "exp")
+        return all(is_plainly_positive(arg, positive) for arg in node.args)
+    return node.data > 0 if node.op == "number" else node.data in positive or node.op in ("pi", "exp", "cosh", "erfc")
 
 
-def positive_parts(output: Node, variables: Collection[str]) -> list[Node]:
+def positive_parts(output: Node, variables: Collection[str], whole: Collection[str] = ()) -> list[Node]:
     """What a node takes for granted to be positive, in symbols other than the variables."""
     found = []
-    for node in walk([output], lambda node: node.op == "where" or node.op == "measure"):
-        if node.op in ("log", "log1p", "sqrt", "pow") and node.args[0].symbols and not node.args[0].depth:
-            found.append(node.args[0] + 1 if node.op == "log1p" else node.args[0])
-    return [node for node in found if node.symbols.isdisjoint(variables) and node is not INFINITY]
+    for node in walk([output], lambda node: node.op in ("where", "measure")):
+        if node.op in ("log", "log1p", "sqrt") or (node.op == "pow" and not _is_whole(node.args[1], whole)):
+            found.append(node.args[0] + int(node.op == "log1p"))
+    return [node for node in found if node.symbols and node.symbols.isdisjoint(variables) and not node.depth]
+
+
+def _is_whole(exponent: Node, whole: Collection[str]) -> bool:
+    return bool(exponent.symbols) and all(name in whole for name in exponent.symbols)

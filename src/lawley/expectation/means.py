@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from lawley.algebra.convert import Writer
-from lawley.algebra.field import Substitution
 from lawley.algebra.ring import Element, NoClosedFormError
 from lawley.expectation.cumulants import NUMERICAL
-from lawley.expectation.law import MEAN_BUDGET, Closed, Law
+from lawley.expectation.divergence import growths
+from lawley.expectation.law import MEAN_BUDGET, Law
 from lawley.program.graph import ONE, ZERO, Node, terms_of, total, walk
 
 
@@ -20,6 +19,7 @@ class Mean:
     size: Node
     conditions: list[Element]
     routes: list[str]
+    growths: tuple[Node, ...] = ()
 
 
 def mean_of(law: Law, integrand: Node, over: Sequence[str]) -> Mean:
@@ -30,21 +30,19 @@ def mean_of(law: Law, integrand: Node, over: Sequence[str]) -> Mean:
         if law.exact is not None and _is_real(law, integrand, over):
             closed, left = law.reduced(law.read(integrand), over)
             if len(left) < len(over) and not any(law.field.holding(c, *law.variables) for c in closed.conditions):
-                value, conditions, routes = _written(closed), closed.conditions, [closed.route] * bool(closed.route)
+                value, conditions, routes = closed.written(), closed.conditions, [closed.route] * bool(closed.route)
                 if not left:
                     return Mean(value, ZERO, conditions, routes)
                 integrand, over = value, left
     parts = [integrand] if len(law.blocks) == 1 else _separate(law, integrand)
     means, sizes = zip(*(_numerical(law, part, over) for part in parts), strict=True)
-    return Mean(total(means), total(sizes), conditions, [*routes, NUMERICAL])
-
-
-def _written(closed: Closed) -> Node:
-    """Without the absolute values that its conditions make needless."""
-    field = closed.value.ring
-    with field.signs.assuming(closed.conditions):
-        names = field.symbols(closed.value) if closed.conditions else ()
-        return Writer(field)(Substitution(field, {name: field.symbol(name) for name in names})(closed.value))
+    hidden = [
+        growth
+        for part in parts
+        if len(names := _touched(law, part) & set(over)) == 1
+        for growth in growths(law.region(names).measures[0], [part], everywhere=True)
+    ]
+    return Mean(total(means), total(sizes), conditions, [*routes, NUMERICAL], tuple(hidden))
 
 
 def _is_real(law: Law, integrand: Node, over: Sequence[str]) -> bool:

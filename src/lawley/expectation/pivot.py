@@ -216,13 +216,28 @@ class Pivot:
             raise NoClosedFormError
         if isinstance(branches[0].kernel, GaussianKernel):
             self._gaussian.add(name)
-        return Chart(name, branches)
+        chart = Chart(name, branches)
+        if measure.args[1] is ONE and any(end not in (INFINITY, -INFINITY) for end in measure.args[2:4]):
+            chart.conditions += [condition for branch in branches for condition in self._orientation(branch)]
+        return chart
+
+    def _orientation(self, branch: Branch) -> list[Element]:
+        """Were a factor of dx/dy to change sign beyond the samples, the kernel would cover the end's other side."""
+        field, name = self.field, branch.kernel.name
+        factors = [f for f, power in field.diff(branch.x, name).factorize()[1] if power % 2 and not field.signs.of(f)]
+        factors = [factor for factor in factors if not field.holding(factor, name, *field.continuous)]
+        signs = (
+            np.sign(estimate(list(map(self._write, factors)), self._samples)).reshape(len(factors), -1)
+            if factors
+            else []
+        )
+        return [factor * int(sign[0]) for factor, sign in zip(factors, signs, strict=True) if abs(sign.mean()) == 1]
 
     def _judge(
         self, measure: Node, x: Element, name: str, domain: str, positive: Sequence[Element]
     ) -> tuple[bool, bool]:
         """Try values of a new variable from all over its range, at each sample of everything else."""
-        points = {key: values[:, None] for key, values in self._samples.items()} | {name: _TRIALS[domain]}
+        points = {key: values[:, None] for key, values in self._samples.items()} | {name: _TRIALS[domain][None]}
         values, errors = approximate([self._write(x), *map(self._write, positive)], points, Tracked())
         _, inside, low, high = measure.args[:4]
         variable = symbol(measure.data.variable)

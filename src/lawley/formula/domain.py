@@ -16,9 +16,11 @@ import sympy
 from lawley.density import Ranges
 from lawley.errors import DomainError, ParseError
 from lawley.language import expression
-from lawley.program.graph import Node
+from lawley.precision import working_precision
+from lawley.program.arithmetic import Balls
+from lawley.program.graph import Node, call, flatten, restore
 from lawley.program.translate import translate
-from lawley.quadrature.integrate import estimate
+from lawley.quadrature.integrate import approximate, estimate
 from lawley.quadrature.points import generic_points
 
 
@@ -64,11 +66,15 @@ def exact_value(value: Any, names: Sequence[str], what: str) -> sympy.Expr:
 
 @dataclass(frozen=True)
 class Domain:
-    """`ranges` and `support` bind the symbols that are given; `conditions` must always be checked."""
+    """`ranges` and `support` bind the symbols that are given; `conditions` must always be checked.
+
+    Where one of the `growths` is certainly positive, an expectation is infinite.
+    """
 
     ranges: Ranges
     conditions: tuple[sympy.Basic, ...] = ()
     support: tuple[sympy.Basic, ...] = ()
+    growths: tuple[Node, ...] = ()
 
     @cached_property
     def names(self) -> list[str]:
@@ -130,6 +136,20 @@ class Domain:
                 if bad.any():
                     first = {name: np.broadcast_to(array, bad.shape)[bad].flat[0] for name, array in point.items()}
                     raise DomainError(f"{point_text(first) or 'Every point'} {failure}.")
+        self._check_growths(values)
+
+    def _check_growths(self, values: Mapping[str, np.ndarray]) -> None:
+        """Refuse the first point at which an expectation diverges out of quadrature's sight."""
+        known = [node for node in self.growths if node.symbols <= values.keys()]
+        if not known:
+            return
+        used = frozenset().union(*(node.symbols for node in known))
+        point = {name: values[name] for name in self.names if name in used}
+        with working_precision(600):
+            bad = (approximate([call("step", node) for node in known], point, Balls(40))[0] > 0).any(axis=0)
+        if bad.any():
+            first = {name: np.broadcast_to(array, bad.shape)[bad].flat[0] for name, array in point.items()}
+            raise DomainError(f"An expectation that this needs is infinite{' at ' * bool(first)}{point_text(first)}.")
 
     def holds(self, values: Mapping[str, np.ndarray]) -> bool:
         try:
@@ -158,9 +178,15 @@ class Domain:
             for rule in extent.inequalities(symbol)
         ]
         ranges = self.ranges | {symbol: extent for symbol, extent in other.ranges.items() if symbol not in self.ranges}
-        return Domain(
-            ranges, unique([*self.conditions, *other.conditions]), unique([*self.support, *other.support, *extra])
-        )
+        conditions, support = [*self.conditions, *other.conditions], [*self.support, *other.support, *extra]
+        return Domain(ranges, unique(conditions), unique(support), tuple(dict.fromkeys(self.growths + other.growths)))
+
+    def __reduce__(self) -> tuple:
+        return _restored, (self.ranges, self.conditions, self.support, flatten(self.growths))
+
+
+def _restored(ranges: Ranges, conditions: tuple, support: tuple, growths: tuple) -> Domain:
+    return Domain(ranges, conditions, support, tuple(restore(*growths)))
 
 
 def unique(rules: Sequence[sympy.Basic]) -> tuple[sympy.Basic, ...]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -331,11 +331,10 @@ class Formula:
 
     def __getstate__(self) -> tuple:
         nodes, layout = self._pack()
-        domain = Domain(*(getattr(self.domain, part.name) for part in fields(Domain)))
         return (
             flatten(nodes),
             layout,
-            {"quantity": self.quantity, "domain": domain, "shape": self.shape, "derivation": self.derivation},
+            {"quantity": self.quantity, "domain": self.domain, "shape": self.shape, "derivation": self.derivation},
         )
 
     def __setstate__(self, state: tuple) -> None:

@@ -56,7 +56,8 @@ def substituted(domain: Domain, values: Values) -> Domain:
                 raise DomainError(f"{', '.join(f'{k} = {v}' for k, v in values.items())} does not satisfy {rule}.")
         return unique(results)
 
-    return Domain(ranges, put(domain.conditions), put([*domain.support, *implied]))
+    growths = substitute(domain.growths, {name.name: translate(value) for name, value in values.items()})
+    return Domain(ranges, put(domain.conditions), put([*domain.support, *implied]), tuple(growths))
 
 
 def shifted(nodes: Sequence[Node], values: Values) -> list[Node]:

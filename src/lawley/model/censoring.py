@@ -80,5 +80,10 @@ def censored(density: Density, name: str) -> Density:
         atom, ceilings, extent = log_survival(density, c), {x: c}, replace(extent, high=c + 1)
     logpdf = sympy.Piecewise((density.logpdf, x < c), (atom, True), evaluate=False)
     return Density(
-        logpdf, {x: replace(extent, high_closed=True)}, density.params, density.known | {c: times}, ceilings=ceilings
+        logpdf,
+        {x: replace(extent, high_closed=True)},
+        density.params,
+        density.known | {c: times},
+        ceilings=ceilings,
+        conditions=density.conditions,
     )

@@ -11,7 +11,8 @@ from lawley.algebra.ring import NoClosedFormError
 from lawley.algebra.tidy import BUDGET, field_for
 from lawley.density import Density, Range
 from lawley.errors import ModelError
-from lawley.expectation.law import Law
+from lawley.expectation.conditions import DivergentError, inequality, simplify
+from lawley.expectation.law import Closed, Law
 from lawley.program.graph import walk
 from lawley.program.symbolic import to_sympy
 from lawley.program.translate import translate
@@ -110,7 +111,15 @@ def normalized(density: Density) -> Density:
     law = Law(density)
     kernel = sympy.Add(*(term for term in sympy.Add.make_args(density.logpdf) if term.has(*density.variables)))
     if (logmass := law.exact_logmass) is not None:
-        return replace(density, logpdf=density.logpdf - to_sympy([law.write(logmass)])[0])
+        try:
+            conditions = tuple(inequality(law.write, part) for part in simplify(law.field, law.mass_conditions))
+        except DivergentError:
+            raise ModelError("The density cannot be normalized: its integral is infinite.") from None
+        return replace(
+            density,
+            logpdf=density.logpdf - to_sympy([Closed(logmass, law.mass_conditions, "").written()])[0],
+            conditions=conditions,
+        )
     weight = sympy.exp(kernel, evaluate=False)
     (x, extent), *others = density.variables.items()
     if not (others or extent.integer) and density.constraint is sympy.true:

@@ -115,7 +115,9 @@ class Model:
     def logpdf(self) -> Formula:
         """The log density, as a Formula in the variables and the other symbols."""
         density, step = self.density, f"The log density is {plain(self.density.logpdf)}."
-        domain = Domain(self.law.ranges | density.observed, (), unique(sympy.And.make_args(density.constraint)))
+        domain = Domain(
+            self.law.ranges | density.observed, density.conditions, unique(sympy.And.make_args(density.constraint))
+        )
         record = Derivation(Text("l", r"\ell"), steps=(step,))
         return Formula(
             Quantity("expression", (density.logpdf,), density), domain, (), (self.law.logpdf,), derivation=record

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from lawley.errors import ConvergenceError, DomainError, ModelError
-from lawley.expectation.law import Law, positive_parts
+from lawley.expectation.law import Law
 from lawley.expectation.pivot import Step
 from lawley.formula.domain import Domain, as_array, point_text, suggestion
 from lawley.model.variates import NoKernelError, Source, draw, is_drawable
@@ -59,7 +59,7 @@ def sample(law: Law, size: int, values: Mapping[str, Any], seed: Any = None) -> 
 
 
 def _checked(law: Law, size: int, values: Mapping[str, Any]) -> dict[str, np.ndarray]:
-    domain = Domain(law.ranges)
+    domain = Domain(law.ranges, law.density.conditions)
     for name in values:
         if name not in domain.names:
             raise DomainError(f"{name} is not a parameter or known symbol. {suggestion(name, domain.names)}")
@@ -70,7 +70,7 @@ def _checked(law: Law, size: int, values: Mapping[str, Any]) -> dict[str, np.nda
         if array.shape not in ((), (size,)):
             raise DomainError(f"{name} has the shape {array.shape}. Give one number, or one for each of {size} draws.")
     domain.check(arrays)
-    parts = positive_parts(law.logpdf, law.variables)
+    parts = law.positive_parts(law.logpdf)
     for index in np.flatnonzero(np.any(estimate(parts, arrays) < 0, axis=0))[:1]:
         raise DomainError(f"The density is not defined{_place(arrays, index)}. Narrow the model's ranges.")
     return arrays

@@ -10,7 +10,7 @@ import sympy
 from lawley.density import Density, Ranges
 from lawley.errors import DomainError, ModelError
 from lawley.expectation.law import Law
-from lawley.formula.domain import Domain, point_text, suggestion
+from lawley.formula.domain import Domain, point_text, suggestion, unique
 from lawley.formula.substitution import limit
 from lawley.language import expression
 from lawley.model.declarations import check_acyclic, declare
@@ -40,7 +40,10 @@ def _put(density: Density, values: Values, params: Ranges, known: Ranges) -> Den
             )
         (logpdf,) = to_sympy(nodes)
     ceilings = {x: ceiling.xreplace(values) for x, ceiling in density.ceilings.items()}
-    return Density(logpdf, variables, params, known, density.constraint.xreplace(values), ceilings)
+    conditions = unique([rule.xreplace(values) for rule in density.conditions])
+    if sympy.false in conditions:
+        raise DomainError(f"The density exists only where {' and '.join(map(str, density.conditions))}.")
+    return Density(logpdf, variables, params, known, density.constraint.xreplace(values), ceilings, conditions)
 
 
 def _divides_by_zero(logpdf: sympy.Expr, values: Values) -> bool:

@@ -8,7 +8,7 @@ from itertools import combinations
 from lawley.errors import ModelError
 from lawley.program.graph import INFINITY, NAN, ZERO, Node, call, product, substitute, symbol, terms_of, total, walk
 from lawley.program.integrals import Binding, logmass, mean, measure, size
-from lawley.program.roots import MOST_ROOTS, UnsolvedError, landmarks, mixtures, roots, switches
+from lawley.program.roots import MOST_ROOTS, UnsolvedError, landmarks, mixtures, poles, roots, switches
 
 
 @dataclass(frozen=True)
@@ -86,6 +86,7 @@ class Region:
             breaks = list(
                 dict.fromkeys(breaks + [peak for peak in peaks if peak.symbols.isdisjoint(inner)][:MOST_ROOTS])
             )
+            breaks += [pole for pole in poles(list(kinked), name) if axis.integer and pole.symbols.isdisjoint(inner)]
             binding = Binding(name, axis.integer, regular)
             self.measures.insert(0, measure(binding, weight, product(own), axis.low, axis.high, breaks))
             terms = [term for term in terms if name not in term.symbols] + [logmass(self.measures[0])]

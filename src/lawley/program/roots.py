@@ -1,7 +1,9 @@
 """Where an expression vanishes, found by peeling its structure. These become an integral's breakpoints, so a false
 root costs only time, and one that is not a real number is dropped when it is evaluated."""
 
-from lawley.program.graph import ONE, ZERO, Node, call, terms_of, total, walk
+from contextlib import suppress
+
+from lawley.program.graph import NAN, ONE, ZERO, Node, call, terms_of, total, walk
 
 _INVERSES = {
     "exp": "log",
@@ -96,6 +98,24 @@ def switches(nodes: list[Node], name: str) -> list[Node]:
     below = walk(nodes, lambda node: name not in node.symbols or node.op == "measure")
     found = [node.args[0] for node in below if node.op in ("step", "abs") and name in node.symbols]
     return list(dict.fromkeys(-node if node.op == "neg" else node for node in found))
+
+
+def poles(nodes: list[Node], name: str) -> list[Node]:
+    """The values of the variable, of those that can be solved for, at which a divisor or a log's argument is 0."""
+    found: list[Node] = []
+    for node in walk(nodes, lambda node: name not in node.symbols or node.op == "measure"):
+        if node.op in ("div", "log", "log1p", "pow"):
+            with suppress(UnsolvedError):
+                found += roots(node.args[node.op == "div"], name, -ONE if node.op == "log1p" else ZERO)
+    return [root for root in dict.fromkeys(found) if _may_be_finite(root)][:MOST_ROOTS]
+
+
+def _may_be_finite(root: Node) -> bool:
+    """Whether it is free of the constants that peeling leaves where there is no root, such as log(-1)."""
+    below = walk([root])
+    return NAN not in below and not any(
+        node.op in ("log", "sqrt", "pow") and (node.args[0].op == "number" and node.args[0].data <= 0) for node in below
+    )
 
 
 def landmarks(node: Node, name: str) -> list[Node]:

@@ -1,6 +1,6 @@
 """SymPy expressions and conditions to program nodes, choosing forms that lose the fewest digits."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from fractions import Fraction
 from functools import reduce
 
@@ -85,18 +85,14 @@ def name_of(variable: sympy.Symbol) -> str:
     return f"{variable.name}#" if variable.is_Dummy else variable.name
 
 
-def translate(expression: sympy.Basic) -> Node:
-    return _Translator().node(expression)
-
-
-def translate_log(expression: sympy.Expr) -> Node:
-    """The log of a positive expression, split so that no factor need be computed whole."""
-    return _Translator().log(expression)
+def translate(expression: sympy.Basic, whole: Collection[sympy.Symbol] = ()) -> Node:
+    """A power whose exponent holds only `whole` symbols may have a negative base."""
+    return _Translator(whole=whole).node(expression)
 
 
 class _Translator:
-    def __init__(self, names: dict[sympy.Symbol, str] | None = None) -> None:
-        self._names = names or {}
+    def __init__(self, names: dict[sympy.Symbol, str] | None = None, whole: Collection[sympy.Symbol] = ()) -> None:
+        self._names, self._whole = names or {}, set(whole)
         self._done: dict[sympy.Basic, Node] = {}
 
     def node(self, expression: sympy.Basic) -> Node:
@@ -147,7 +143,7 @@ class _Translator:
             if isinstance(other, sympy.erf) or isinstance(-other, sympy.erf):
                 inner = negated.args[0] if isinstance(negated, sympy.erf) else -(-negated).args[0]
                 return int(one) * call("erfc", self.node(inner))
-            if isinstance(negated, sympy.exp) or (negated.is_Pow and not negated.exp.is_Number):
+            if isinstance(negated, sympy.exp) or (negated.is_Pow and not negated.exp.free_symbols <= self._whole):
                 return -int(one) * call("expm1", self.log(negated))
         return total([self.node(arg) for arg in e.args])
 

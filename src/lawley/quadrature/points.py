@@ -1,6 +1,6 @@
 """Generic points of some ranges, and of a support: where identities are tested and shapes are looked at."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -35,15 +35,36 @@ def _between(low: np.ndarray, high: np.ndarray, distance: np.ndarray, sign: np.n
 
 def generic_points(ranges: Ranges, more: int = 0) -> Points:
     """Four points in the ranges, and `more` from further afield. A symbol whose range holds 0 takes both signs."""
-    points: Points = {}
-    for place, (symbol, extent) in enumerate(in_order(ranges).items()):
-        ends = [translate(extent.low), translate(extent.high)]
-        low, high = estimate(ends, points if extent.free_symbols else {}).reshape(2, -1)
+
+    def draw(place: int) -> tuple[np.ndarray, np.ndarray]:
         distance, sign = _SPREAD[:, place % 5] + 0.043 * (place // 5), _SIGNS[:, place % 3]
         if more:
             draws = np.random.default_rng(place).normal(size=(2, more))
             distance = np.append(distance, np.exp(0.5 + draws[0] * np.linspace(1, 3, more)))
             sign = np.append(sign, np.sign(draws[1]))
+        return distance, sign
+
+    return _placed(ranges, draw)
+
+
+def spread_points(ranges: Ranges) -> Points:
+    """Points at which each symbol in turn is small and large, with either sign, while the others are moderate."""
+
+    def draw(place: int) -> tuple[np.ndarray, np.ndarray]:
+        distance, sign = np.full((len(ranges), 4), _SPREAD[0, place % 5]), np.ones((len(ranges), 4))
+        distance[place], sign[place] = (0.0013, 37.0, 730.0, 730.0), (1, -1, 1, -1)
+        return distance.ravel(), sign.ravel()
+
+    return _placed(ranges, draw)
+
+
+def _placed(ranges: Ranges, draw: Callable[[int], tuple[np.ndarray, np.ndarray]]) -> Points:
+    """`draw` gives the distances and signs for the symbol in each place."""
+    points: Points = {}
+    for place, (symbol, extent) in enumerate(in_order(ranges).items()):
+        ends = [translate(extent.low), translate(extent.high)]
+        low, high = estimate(ends, points if extent.free_symbols else {}).reshape(2, -1)
+        distance, sign = draw(place)
         with np.errstate(all="ignore"):
             if extent.integer:
                 value = np.round(_between(low, high, 3 * distance, sign))

@@ -57,6 +57,8 @@ def _block(rows: Rows, x: np.ndarray, mask: np.ndarray, taper: Any = None) -> tu
     sizes = terms.sizes.sum(axis=-1)
     summation = 8 * 2.0**-53 * sizes if terms.values.dtype == float else 2.0 ** -(arithmetic.bits + 8) * sizes
     errors = terms.errors.sum(axis=-1) + summation + x.shape[1] * terms.beside_gaps(ends=False)
+    # Where the weight is known, a term that is not may be a pole, however small its neighbours are.
+    errors[(~terms.valid & terms.valid[0]).any(axis=-1)] = np.inf
     return Partial(peak, terms.values.sum(axis=-1), errors, sizes), terms.sizes[..., -8:].sum(axis=-1)
 
 

@@ -31,8 +31,8 @@ from lawley.quadrature.points import generic_points
 Estimator = Callable[[Any], Any]
 Targets = tuple[sympy.Expr, ...]
 _SIZES = (7, 12, 31)
-_SHIFTS = np.array([0.9, -2.3, 37.0, -61.0])
-_SCALES = np.array([1.7, 0.43, 0.031, 29.0])
+_SHIFTS = np.array([0.9, -2.3, 37.0, -61.0, 4100.0, -37000.0])
+_SCALES = np.array([1.7, 0.43, 0.031, 29.0, 1300.0, 0.0021])
 
 
 @dataclass(frozen=True, repr=False)
@@ -96,7 +96,7 @@ def _trial_amounts(group: Group) -> dict[str, np.ndarray]:
     """Small moves and large ones; those of a log are kept moderate, so that nothing overflows."""
     amounts = {}
     for place, motion in enumerate(group.motions):
-        shifts, scales = (_SHIFTS / 20, _SCALES**0.3) if motion.logged else (_SHIFTS, _SCALES)
+        shifts, scales = (np.arcsinh(_SHIFTS) / 2, _SCALES**0.15) if motion.logged else (_SHIFTS, _SCALES)
         amounts[motion.amount] = np.roll(shifts if motion.kind == "location" else scales, place)
     return amounts
 
@@ -205,7 +205,7 @@ def _loss(model: Model, group: Group, targets: Targets, source: Any) -> Node:
     loss, points = translate(given), generic_points(model.law.ranges)
     guesses = dict(zip(names, np.roll(estimate(nodes, points), 1, axis=1), strict=True))
     induced = dict(zip(names, _induced(model, group, targets) or (), strict=True))
-    trial = points | guesses | _trial_amounts(group)
+    trial = points | guesses | {name: amounts[:4] for name, amounts in _trial_amounts(group).items()}
     before, after = estimate([loss, *substitute([loss], group.action | induced)], trial)
     if not np.allclose(before, after, rtol=1e-7, atol=1e-12):
         raise ModelError(
