@@ -78,7 +78,7 @@ def numbers(name: str, column: Column, others: Iterable[Cell], decimal: str | No
     sure: dict[str, int] = {}
     for line, cell in column.items():
         if len(options := readings(cell)) == 1:
-            sure.setdefault(*options, line)
+            sure.setdefault(next(iter(options)), line)
     if len(sure) > 1:
         raise DataError(
             f"{name} is {column[sure['.']]!r} in row {sure['.']} but {column[sure[',']]!r} in row {sure[',']}. "

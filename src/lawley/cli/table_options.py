@@ -24,7 +24,7 @@ def table_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
     @wraps(command)
     def with_reader(**options: Any) -> Any:
-        chosen = {key: options.pop(key) for key in ("decimal", "last_row", "sheet", "encoding")}
+        chosen: dict[str, Any] = {key: options.pop(key) for key in ("decimal", "last_row", "sheet", "encoding")}
 
         def read(*arguments: Any, **keywords: Any) -> Any:
             from lawley.cli.tables import read_table

@@ -6,7 +6,8 @@ a_k those for g - g(peak),
     log evidence = h + d log(2 pi)/2 - log det(H)/2 + c_1 + [c_2 - c_1^2/2] + ...,
     E[g] = g(peak) + a_1 + [a_2 - a_1 c_1] + ....
 
-Each result stops before the bracket, which is of order 1/n^2 and is reported as its error.
+Each result stops before the bracket, which is of order 1/n^2 and is reported as its error. The mean of a positive g
+is instead the ratio of two evidences, with g times the prior and with the prior, in which most of that error cancels.
 """
 
 from __future__ import annotations
@@ -18,6 +19,7 @@ from typing import Any
 import numpy as np
 import sympy
 
+from lawley.algebra.dense import scaled_inv
 from lawley.derive.assembly import remembered
 from lawley.derive.laplace.expansion import covariance, series
 from lawley.errors import ConvergenceError, DomainError, NonRegularError
@@ -28,7 +30,7 @@ from lawley.inference.maximum import MOST_SEARCHED, constant_starts
 from lawley.inference.newton import Local
 from lawley.inference.posterior import Posterior
 from lawley.inference.printout import Printed, Printout, figure
-from lawley.inference.prior import derivatives, read_prior, read_smooth
+from lawley.inference.prior import derivatives, logarithm, read_prior, read_smooth
 from lawley.inference.profile import Profile
 from lawley.inference.restriction import Surfaces
 from lawley.inference.ridges import NEGLIGIBLE, check_ridges
@@ -38,8 +40,7 @@ from lawley.inference.threads import one_thread
 MOST_COEFFICIENTS = 40
 MOST_FOR_ERROR = 5  # coefficients; the next term needs the sixth derivatives
 LARGEST_CORRECTION = 1.0
-LARGEST_ERROR = 0.1  # in the log evidence, or in posterior standard deviations
-_TOO_SKEW = "The posterior is too far from normal for Laplace's method: integrate numerically, or by sampling."
+LARGEST_ERROR = 0.1  # in the log evidence; a mean is allowed twice this in posterior standard deviations
 _NO_ERROR = "The next term was not computed, so the error is not estimated. It is of order 1/n^2."
 
 
@@ -69,12 +70,14 @@ class Evidence(Printed):
     def summary(self) -> Printout:
         rows = [("", "log evidence"), ("leading term", f"{self.log_leading:.5f}")]
         rows += [("correction", f"{self.correction:.5f}"), ("corrected", f"{self.log:.5f}")]
-        return Printout(["Evidence by Laplace's method"], rows + _error_row(self.error), self.notes)
+        if self.error is not None:
+            rows.append(("size of the next term", f"{self.error:.5f}"))
+        return Printout(["Evidence by Laplace's method"], rows, self.notes)
 
 
 @dataclass(frozen=True, repr=False)
 class PosteriorMean(Printed):
-    """`value` is `leading`, the function at the mode, + `correction`. `sd` is the posterior's, to first order."""
+    """`value` is `leading` + `correction`, and `error` the size of the next term. `sd` is to first order only."""
 
     of: str
     leading: float
@@ -91,14 +94,22 @@ class PosteriorMean(Printed):
         return self.value
 
     def summary(self) -> Printout:
-        rows = [("", self.of), ("at the mode", figure(self.leading, 6))]
-        rows += [("correction", figure(self.correction * (abs(self.correction) > 1e-9 * self.sd), 4))]
-        rows += [("posterior mean", figure(self.value, 6)), *_error_row(self.error)]
+        def small(term: float) -> str:
+            return figure(term, 3) if abs(term) > 1e-9 * self.sd else "0"
+
+        rows = [("", self.of), ("leading term", figure(self.leading, 6)), ("correction", small(self.correction))]
+        rows.append(("posterior mean", figure(self.value, 6)))
+        if self.error is not None:
+            rows.append(("size of the next term", small(self.error)))
         return Printout(["Posterior mean by Laplace's method"], rows, self.notes)
 
 
-def _error_row(error: float | None) -> list[tuple[str, str]]:
-    return [] if error is None else [("size of the next term", figure(error, 2))]
+def _too_skew(what: str, correction: float, error: float | None) -> NonRegularError:
+    following = f", and the next term's size is {error:.2g}" if error else ""
+    return NonRegularError(
+        f"The correction to the {what} is {correction:.3g}{following}. The posterior is too far from normal for "
+        "Laplace's method: integrate numerically, or by sampling."
+    )
 
 
 class _Expansion:
@@ -120,12 +131,10 @@ class _Expansion:
             self._spread = covariance(self._h, size)[0]
             self.terms = self.series({(): 1.0})
         self.correction = float(self.terms[1])
-        self.error = float(abs(self.terms[2] - self.correction**2 / 2)) if self.last == 2 else None
-        if not abs(self.correction) <= LARGEST_CORRECTION or not (self.error or 0) <= LARGEST_ERROR:
-            following = f", and the next term's size is {self.error:.2g}" if self.error else ""
-            raise NonRegularError(
-                f"The correction to the log integral is {self.correction:.3g}{following}. {_TOO_SKEW}"
-            )
+        self.following = float(self.terms[2] - self.correction**2 / 2) if self.last == 2 else 0.0
+        self.error = abs(self.following) if self.last == 2 else None
+        if not (abs(self.correction) <= LARGEST_CORRECTION and abs(self.following) <= LARGEST_ERROR):
+            raise _too_skew("log integral", self.correction, self.error)
 
     def series(self, g: dict[tuple[int, ...], float]) -> list[float]:
         return series(self._h, g, self._spread, self.last)
@@ -183,19 +192,35 @@ def posterior_mean(likelihood: Likelihood, start: np.ndarray, of: Any, prior: An
     names, posterior = likelihood.design.names, Posterior(likelihood, read_prior(prior, likelihood))
     g = read_smooth(of, names, "The function")
     check_ridges(posterior, mode := _peak(posterior, start), g)
-    expansion, leading = (
-        _Expansion(posterior, mode),
-        float(derivatives(g, names, posterior.coefficients(mode.at), 0)[0]),
-    )
+    expansion = _Expansion(posterior, mode)
     table = posterior.function(g, mode.at, 2 * expansion.last)
-    terms, slope = expansion.series(table), np.array([table[place,] for place in range(len(posterior))])
-    sd = float(np.sqrt(slope @ np.linalg.solve(mode.curvature, slope)))
-    error = float(abs(terms[2] - terms[1] * expansion.correction)) if expansion.last == 2 else None
-    # Where g is flat at the mode, its spread is that of a square: at least as large as its correction.
-    if not np.isfinite([leading, *terms]).all() or (error or 0) > 2 * LARGEST_ERROR * np.hypot(sd, 1.5 * terms[1]):
-        following = f", and the next term's size is {error:.2g}" if error else ""
-        raise NonRegularError(f"The correction to the mean of {of} is {terms[1]:.3g}{following}. {_TOO_SKEW}")
-    return PosteriorMean(str(of), leading, float(terms[1]), error, sd, (_NO_ERROR,) * (error is None))
+    slope = np.array([table[place,] for place in range(len(posterior))])
+    sd = float(np.sqrt(slope @ scaled_inv(mode.curvature) @ slope))
+    if g.free_symbols and _is_positive(g, likelihood):
+        tilted = Posterior(likelihood, sympy.Add(posterior.log_prior, logarithm(g), evaluate=False))
+        other = _Expansion(tilted, _peak(tilted, posterior.point(mode.at)))
+        with np.errstate(all="ignore"):
+            leading = np.exp(other.log_leading - expansion.log_leading)
+            correction = leading * np.expm1(other.correction - expansion.correction)
+            following, allowed = (leading + correction) * (other.following - expansion.following), np.inf
+    else:
+        leading, terms = derivatives(g, names, posterior.coefficients(mode.at), 0)[0], expansion.series(table)
+        correction, following = terms[1], terms[-1] - terms[1] * expansion.correction
+        # Where g is flat at the mode, its spread is that of a square, which is about 1.5 times its correction.
+        allowed = 2 * LARGEST_ERROR * np.hypot(sd, 1.5 * correction)
+    error = float(abs(following)) if expansion.last == 2 else None
+    if not np.isfinite(leading + correction + sd) or not (error or 0) <= allowed:
+        raise _too_skew(f"mean of {of}", correction, error)
+    return PosteriorMean(str(of), float(leading), float(correction), error, sd, (_NO_ERROR,) * (error is None))
+
+
+def _is_positive(g: sympy.Expr, likelihood: Likelihood) -> bool:
+    """Whether the ranges alone show it."""
+    signed = {
+        sympy.Symbol(name): sympy.Dummy(real=True, positive=bool(low >= 0) or None)
+        for name, (low, _) in zip(likelihood.design.names, likelihood.bounds, strict=True)
+    }
+    return bool(g.xreplace(signed).is_positive)
 
 
 @dataclass(frozen=True, repr=False, eq=False)

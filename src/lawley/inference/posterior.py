@@ -1,6 +1,7 @@
-"""Likelihood times prior as exp(h), in coordinates z with no ends: a log beside one end of a range, a logit between two.
+"""Likelihood times prior as exp(h), in coordinates z with no ends.
 
-h takes in the Jacobian, so its integral over z is that of likelihood times prior over the coefficients.
+z is a log beside one end of a range, and a logit between two. h takes in the Jacobian, so the integral of exp(h) over z
+is that of likelihood times prior over the coefficients.
 """
 
 from __future__ import annotations
@@ -54,7 +55,7 @@ class Posterior:
     def coordinates(self, point: np.ndarray) -> np.ndarray:
         return self.chart.free(point[self._free])
 
-    def local(self, z: np.ndarray, _: Local | None = None) -> Local:
+    def local(self, z: np.ndarray, near: Local | None = None) -> Local:
         with np.errstate(all="ignore"):
             (_, slope, bend), (value, gradient, hessian) = self.chart.unfold(z), self._tensors(self.likelihood, z, 2)
             turn = bend / slope  # the derivative of the log Jacobian
@@ -110,7 +111,9 @@ class Posterior:
     def _charted(self, tensors: Sequence[np.ndarray], z: np.ndarray) -> Table:
         """Faa di Bruno's formula, which is one sum for each coordinate since each is mapped on its own."""
         order, (_, slope, bend) = len(tensors) - 1, self.chart.unfold(z)
-        bells = {place: _bell(slope[place], bend[place], order) for place in np.flatnonzero(self.chart.bounded)}
+        bells = {
+            place: _bell(slope[place], bend[place], order) for place in np.flatnonzero(self.chart.bounded).tolist()
+        }
         table: Table = {}
         for rank in range(1, order + 1):
             for index in combinations_with_replacement(range(len(z)), rank):

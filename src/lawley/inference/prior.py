@@ -104,7 +104,7 @@ def _marginal(name: str, source: Any, likelihood: Likelihood) -> sympy.Expr:
     """One coefficient's log density, which must have mass 1 on its range."""
     own, what = sympy.Symbol(name), f"The prior of {name}"
     extent = likelihood.model.params.get(name, Range(-sympy.oo, sympy.oo))
-    joint = "Give the whole prior as one expression, which may be improper and may tie the coefficients together."
+    joint = "A prior that is improper, or ties coefficients together, is given whole, as one expression."
     if extent.free_symbols:
         raise DomainError(f"The range of {name}, {extent}, depends on other symbols. {joint}")
     if isinstance(source, Model):
@@ -122,7 +122,7 @@ def _marginal(name: str, source: Any, likelihood: Likelihood) -> sympy.Expr:
         _check_mass(density.xreplace({own: _X}), f"({extent.low}, {extent.high})")
     except ModelError as error:
         reason = str(error).partition(". ")[0]
-        raise ModelError(f"{what} is not a density on {extent}. {reason}. Correct it. Or: {joint}") from None
+        raise ModelError(f"{what} is not a density on {extent}. {reason}. Correct it. {joint}") from None
     return logarithm(density)
 
 

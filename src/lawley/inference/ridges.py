@@ -42,7 +42,8 @@ def check_ridges(posterior: Posterior, mode: Local, g: sympy.Expr | None = None)
     for place, side in product(range(len(names)), (-1, 1)):
         if place in posterior.held:
             continue
-        stops, name = [], names[place]
+        name = names[place]
+        stops: list[_Stop] = []
         for stop in _walk(posterior, mode, place, side):
             where = f"{name} = {stop.coefficients[place]:.4g}"
             if stop.height == -np.inf:

@@ -17,7 +17,7 @@ from lawley.inference.hypothesis import read_null
 from lawley.inference.likelihood import NO_TIMES, Likelihood
 from lawley.inference.observations import EVENT, TIME, Observations
 from lawley.inference.restriction import Restriction
-from lawley.inference.study import TEST_NAMES, Simulation, check_levels
+from lawley.inference.study import Simulation, check_levels
 from lawley.inference.threads import one_thread
 from lawley.model.model import Model
 
@@ -144,20 +144,20 @@ def _study(
     outcomes = run([Experiment(*case, methods, search) for case in cases], int(draws), seed, jobs, progress)
     likelihood, truth, null = cases[0]
     tests = TESTS if len(null) == 1 else TESTS[:-1]
-    statistics, estimates, notes = {}, {}, []
+    statistics, estimates = {}, {}
+    notes: list[str] = []
     for (each, *_), found in zip(cases, outcomes, strict=True):
         n = each.design.rows
         statistics[n] = dict(zip(tests, found.statistics.T, strict=False))
         estimates[n] = dict(zip(methods, found.estimates.swapaxes(0, 1), strict=True))
         if found.failures:
             ((reason, _),) = found.failures.most_common(1)
-            if np.isnan(found.statistics).all() and len(cases) == 1:
+            if all(np.isnan(other.statistics).all() for other in outcomes):
                 raise ConvergenceError(f"None of the {draws} samples of {n} could be fitted and tested. {reason}")
-            lacking = [TEST_NAMES[test] for test, values in statistics[n].items() if np.isnan(values).any()]
-            which = "some test" if len(lacking) == len(tests) else " or ".join(lacking)
-            notes.append(f"At n = {n}, {found.failures.total()} samples lack {which}. For example: {reason}")
-    if notes:
-        notes.insert(0, "Each size is among the samples that have its test, which are not a random part of them.")
+            notes = notes or [
+                "Each size is among the samples that have its test, which are not a random part of them.",
+                f"One failure at n = {n}: {reason}",
+            ]
     if likelihood.is_lattice:
         notes.append("The data are on a lattice, so the sizes move in jumps with n and the parameters.")
     design = likelihood.design

@@ -81,7 +81,10 @@ class Simulation:
         values = tests[_chosen("The test", test, tests)]
         rejected = values[~np.isnan(values)] > chdtri(self.df, level)
         share = float(rejected.mean()) if len(rejected) else np.nan
-        error = float(np.sqrt(share * (1 - share) / max(len(rejected), 1)))
+        # A size seen as 0 is not known exactly, so it gets the error of a single rejection.
+        count = max(len(rejected), 2)
+        inner = np.clip(share, 1 / count, 1 - 1 / count)
+        error = float(np.sqrt(inner * (1 - inner) / count))
         return Size(n, test, level, share, error, self.draws - len(rejected))
 
     def accuracy(self, coefficient: str, estimator: str = "ml", n: int | None = None) -> Accuracy:
