@@ -19,7 +19,8 @@ SHARE = 8  # points served for each that is sampled, at the least
 _COUNTS = (5, 10, 16, 24)
 _LEBESGUE = 3.1  # how much interpolation on an axis can magnify its samples' errors
 _WITNESSES = 6
-_CHUNK = 2**17
+_CHUNK = 2**18  # partial sums held at once
+_STRIP = 128
 
 # From points (a row for each axis) and a tolerance: a row for each value, then for each natural size; or None.
 Sampler = Callable[[np.ndarray, float], np.ndarray | None]
@@ -58,16 +59,34 @@ class _Series:
 
     def __call__(self, t: np.ndarray, tolerance: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The values, the sizes on which their digits are counted, and which points are within the tolerance."""
-        result = self.coefficients.reshape(len(self.coefficients), -1).T @ _basis(t[0], len(self.coefficients))
+        result = _along_first_axis(self.coefficients, t[0])
         for row, count in zip(t[1:], self.coefficients.shape[1:], strict=False):
             result = np.einsum("kjn,kn->jn", result.reshape(count, -1, len(row)), _basis(row, count))
         size = np.maximum(abs(result), self.floor[:, None])
-        factor = np.exp(self.trend[0][:, None] + self.trend[1:].T @ t)
+        factor = _factor(self.trend, t)
         return result * factor, size * factor, (self.error[:, None] <= tolerance * size).all(axis=0)
 
 
 def _basis(t: np.ndarray, count: int) -> np.ndarray:
     return chebvander(t, count - 1).T
+
+
+def _factor(trend: np.ndarray, t: np.ndarray) -> np.ndarray:
+    return np.exp(trend[0][:, None] + np.einsum("av,an->vn", trend[1:], t))
+
+
+def _along_first_axis(coefficients: np.ndarray, t: np.ndarray) -> np.ndarray:
+    """The series summed over its first axis: a row for each remaining coefficient, and a column for each point.
+
+    It is done as many small products. BLAS would share a large one among threads, which on a busy machine is many
+    times slower than one.
+    """
+    count, height = coefficients.shape[:2]
+    basis = _basis(np.concatenate([t, np.zeros(-len(t) % _STRIP)]), count).reshape(count, -1, _STRIP)
+    blocks = np.ascontiguousarray(coefficients.reshape(count, -1).T).reshape(-1, 1, height, count)
+    result = np.empty((len(blocks), height, *basis.shape[1:]))
+    np.matmul(blocks, basis.transpose(1, 0, 2), out=result.transpose(0, 2, 1, 3))
+    return result.reshape(len(blocks) * height, -1)[:, : len(t)]
 
 
 class Interpolator:
@@ -93,9 +112,9 @@ class Interpolator:
         t = np.array([axis.unit(row) for axis, row in zip(axes, points, strict=True)])
         series, worst = self._fit(axes, len(index))
         if series is not None and self._agrees(series, points, t):
-            step = max(_CHUNK * len(series.coefficients) // series.coefficients.size, 256)
-            for start in range(0, len(index), min(step, 8192)):
-                part = slice(start, start + min(step, 8192))
+            step = _STRIP * int(np.clip(_CHUNK // series.coefficients[0].size // _STRIP, 1, 64))
+            for start in range(0, len(index), step):
+                part = slice(start, start + step)
                 self._out[:, index[part]], _, self.done[index[part]] = series(t[:, part], self._tolerance)
             left = ~self.done[index]
             index, t = index[left], t[:, left]
@@ -126,7 +145,7 @@ class Interpolator:
             values, scales = np.split(sampled, 2)
             sizes = np.maximum(abs(values), scales)
             trend = _trend(t, sizes)
-            factor = np.exp(trend[0][:, None] + trend[1:].T @ t)
+            factor = _factor(trend, t)
             coefficients = _coefficients((values / factor).T.reshape(*counts, -1))
             tails = np.array([_tail(coefficients, axis) for axis in range(len(axes))])
             largest = (sizes / factor).max(axis=1)
