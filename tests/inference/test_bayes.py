@@ -70,6 +70,15 @@ def test_against_quadrature():
         assert found.value == pytest.approx((g * weights).sum() / weights.sum(), abs=0.01 * found.sd)
 
 
+def test_a_ridge_is_followed_along_a_moving_support():
+    x = stats.genpareto(0.1).ppf((np.arange(80) + 0.5) / 80)
+    model = load("generalized_pareto")
+    sigma, xi = np.meshgrid(np.linspace(0.4, 2.4, 81), np.linspace(-0.45, 1.15, 81))
+    weights = stats.genpareto.pdf(x[:, None, None], xi, scale=sigma).prod(axis=0) * np.exp(-(xi**2)) / sigma
+    found = lw.fit(model, x).evidence("exp(-xi^2)/sigma")
+    assert abs(found.log - np.log(weights.sum() * 0.025 * 0.02)) < 2 * found.error < abs(found.correction)
+
+
 def test_integrating_out_the_variance_gives_students_likelihood():
     profile, mu = lw.fit(load("normal"), LOGS).profile("mu", prior="1/v"), np.array([2.0, 3.5, 6.0])
     exact = special.gammaln(6) - 6 * np.log(np.pi * ((LOGS[:, None] - mu) ** 2).sum(axis=0))
@@ -118,5 +127,7 @@ def test_priors_that_are_refused(prior, message):
 def test_several_modes_and_an_edge_are_refused():
     with pytest.raises(lw.NonRegularError, match="several modes"):
         lw.fit(load("cauchy").fix(sigma=1), [-5, -5.2, 5, 5.1]).evidence("1")
+    # The posterior is exactly normal, so no term of the series shows that the range of m cuts off 7% of it.
+    model = lw.Model(pdf="exp(-(x - m)^2/2)/sqrt(2*pi)", support={"x": "(-oo, oo)"}, params={"m": "(0, oo)"})
     with pytest.raises(lw.NonRegularError, match="cut off"):
-        lw.fit(load("poisson"), [0, 0, 0, 1, 0, 1], formulas="lam ~ 1").evidence("1")
+        lw.fit(model, [0, 0.5, 1, 1.5], formulas="m ~ 1").evidence("1")

@@ -37,10 +37,11 @@ def test_bias_and_error_match_the_exact_moments():
 
 
 def test_failed_fits_are_counted_and_firth_goes_on():
-    study = lw.simulate(load("bernoulli"), {"p": 0.2}, n=6, draws=60)
-    successes = np.round(7 * study.estimates[6]["firth"][:, 0] - 0.5)
-    assert study.failed[6] == study.accuracy("p").failed == np.isin(successes, (0, 6)).sum() > 5
-    assert study.accuracy("p", "firth").failed == 0
+    model = lw.Model(logpdf="t*x - log(1 + exp(t))", support={"x": "{0..1}"}, params={"t": "(-oo, oo)"})
+    study = lw.simulate(model, {"t": -1.5}, n=6, draws=40)
+    successes = 7 * stats.logistic.cdf(study.estimates[6]["firth"][:, 0]) - 0.5  # Firth adds a half to each count
+    assert successes == pytest.approx(successes.round(), abs=1e-6)
+    assert study.failed[6] == study.accuracy("t").failed == np.isin(successes.round(), (0, 6)).sum() > 5
     assert "not a random part" in repr(study)
 
 

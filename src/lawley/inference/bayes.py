@@ -31,7 +31,7 @@ from lawley.inference.newton import Local
 from lawley.inference.posterior import Posterior
 from lawley.inference.printout import Printed, Printout, figure
 from lawley.inference.prior import derivatives, logarithm, read_prior, read_smooth
-from lawley.inference.profile import Profile
+from lawley.inference.profile import TITLES, Profile
 from lawley.inference.restriction import Surfaces
 from lawley.inference.ridges import NEGLIGIBLE, check_ridges
 from lawley.inference.roots import log_determinant
@@ -276,6 +276,10 @@ class IntegratedProfile(Profile):
 def profile(surfaces: Surfaces, adjustment: str | None, prior: Any) -> Profile:
     if adjustment == "integrated" or (adjustment is None and prior is not None):
         return IntegratedProfile(surfaces, "integrated", prior)
+    if adjustment not in (*TITLES,):
+        raise DomainError(
+            f"The adjustment must be 'modified', 'cox-reid', 'integrated' or None, not {adjustment!r:.40}."
+        )
     if prior is not None:
         raise DomainError(f"A prior is used only by adjustment='integrated', not by {adjustment!r:.40}. Leave one out.")
     return Profile(surfaces, adjustment)

@@ -21,6 +21,7 @@ from lawley.inference.prior import derivatives, logarithm
 from lawley.inference.roots import log_determinant
 
 STEPS = (1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 25, 32, 45, 64, 128, 256, 1e3, 4e3, 16e3, 64e3, 256e3, 1e6)  # in sds
+SHORTEST = 0.02  # step, in sds
 NEGLIGIBLE = -8.0  # the log of a share of the peak's height
 UNDERFLOW = -700.0
 MOST_CLIMBED = 20_000  # rows times coefficients; beyond it the peak is narrow, and straight lines stand for the ridges
@@ -71,33 +72,33 @@ def check_ridges(posterior: Posterior, mode: Local, g: sympy.Expr | None = None)
 
 
 def _walk(posterior: Posterior, mode: Local, place: int, side: int) -> Iterator[_Stop]:
+    """It ends with a height of -inf where the ridge can be followed no further."""
     likelihood, covariance = posterior.likelihood, scaled_inv(mode.curvature)
     row, centre = posterior.loadings[place], posterior.coefficients(mode.at)
     chart, sd = Chart(likelihood.bounds[[place]]), np.sqrt(row @ covariance @ row)
-    start, points = chart.free(centre[[place]]), [posterior.point(mode.at)]
+    start, point = chart.free(centre[[place]]), posterior.point(mode.at)
     farthest = (np.inf, FARTHEST_LOG, FARTHEST_LOGIT)[np.isfinite(likelihood.bounds[place]).sum()]
-    climbs, top, last = likelihood.design.rows * len(posterior) <= MOST_CLIMBED, None, 0.0
-    climbs &= not likelihood.row.loglik.depth
-    for distance in (0, *STEPS):
-        if distance * sd > farthest and last > 1:
-            return
-        z, last = mode.at + side * distance * covariance @ row / sd, distance
+    climbs = likelihood.design.rows * len(posterior) <= MOST_CLIMBED and not likelihood.row.loglik.depth
+    top, last, pending = None, _Stop(0, 0.0, centre), [*reversed(STEPS), 0]
+    while pending and ((distance := pending.pop()) * sd <= farthest or last.distance < 2):
+        z = mode.at + side * distance * covariance @ row / sd
         if climbs:
             with np.errstate(all="ignore"):
                 (value,), (slope,), _ = chart.unfold(start + side * distance * sd)
             section = Posterior(likelihood, posterior.log_prior, posterior.held | {place: value})
-            found = section.mode(points[-1]) or section.mode(posterior.point(z))
             height, coefficients = -np.inf, np.where(np.arange(len(centre)) == place, value, centre)
-            if found is not None:
+            if (found := section.mode(point) or section.mode(posterior.point(z))) is not None:
                 half = log_determinant(found.curvature)[1] / 2 if len(section) else 0.0
                 height, coefficients = found.value - half + np.log(abs(slope)), section.coefficients(found.at)
-                points.append(section.point(found.at))
+                point = section.point(found.at)
         else:
             height, coefficients = posterior.local(z).value, posterior.coefficients(z)
-        top = height if top is None else top
-        if not np.isfinite(top):
+        if not np.isfinite(top := height if top is None else top):
             raise NonRegularError("The posterior's peak is lost in rounding. Centre the data, or change their units.")
-        yield _Stop(distance, height - top if np.isfinite(height) else -np.inf, coefficients)
+        if not np.isfinite(height) and last.height > NEGLIGIBLE and distance - last.distance > SHORTEST:
+            pending += [distance, (last.distance + distance) / 2]  # the leap may only have left a moving support
+            continue
+        yield (last := _Stop(distance, height - top if np.isfinite(height) else -np.inf, coefficients))
 
 
 def _falls(stops: list[_Stop], weights: list[float]) -> bool:

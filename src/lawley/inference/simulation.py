@@ -56,6 +56,8 @@ def simulate(
     given, sizes = by_name(at, {}), list(n) if isinstance(n, Iterable) else [n]
     if not sizes or not all(_is_whole(size, 1) for size in sizes) or len(set(sizes)) < len(sizes):
         raise DomainError(f"n must be a sample size, or a list of different ones, not {n!r:.60}.")
+    if min(sizes) * len(model.support) < len(model.params):
+        raise DomainError(f"A sample of {min(sizes)} cannot determine {len(model.params)} parameters. Take a larger n.")
     sources = list(model.params) if interest is None else interest if isinstance(interest, list | tuple) else [interest]
     if not sources:
         raise DomainError(f"interest is empty. Name some of {', '.join(model.params)}.")
