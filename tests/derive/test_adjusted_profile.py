@@ -213,3 +213,10 @@ def test_a_declared_n_is_refused():
     model = load("gamma").reparametrize({"a": "n"}, {"n": POSITIVE, "b": POSITIVE})
     with pytest.raises(lw.ModelError, match="Rename"):
         lw.adjusted_profile(model, "n", "modified")
+
+
+def test_the_correlation_agrees_with_the_numerical_profile():
+    model, rho = lw.Model.load("bivariate_normal"), np.array([-0.4, 0.1, 0.7])
+    data = model.sample(9, {"mu1": 50, "mu2": -3, "s1": 2, "s2": 0.5, "rho": 0.5}, seed=0)
+    numerical = lw.fit(model, data).profile("rho", adjustment="modified")(rho)
+    assert np.ptp(lw.adjusted_profile(model, "rho", "modified").on(data, rho=rho) - numerical) < 1e-7

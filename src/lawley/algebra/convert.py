@@ -31,6 +31,9 @@ class Reader:
                 done[node] = self._read(node, asserting)
         return done[output]
 
+    def alias(self, node: Node, element: Element) -> None:
+        self._done[node] = element
+
     def _read(self, node: Node, asserting: bool) -> Element:
         field = self.field
         if node.op in INTEGRALS:
@@ -84,6 +87,9 @@ class Writer:
             return factored
         sizes = tree_sizes([factored, apart])
         return apart if sizes[apart] < sizes[factored] else factored
+
+    def alias(self, generator: Element, node: Node) -> None:
+        self._atoms[generator.generators[0]] = node
 
     def _special(self, generators: Sequence[int]) -> list[int]:
         """Those that terms are collected by: the functions of symbols, or failing them the constants."""

@@ -202,8 +202,9 @@ class _Profile:
         j = [law.write(entry) for row in adjustment.j for entry in row]
         fit = [law.write(self.fit.values[name]) for name in self.nuisance]
         statistics = likelihood.nodes()
+        observed = replace(model.logpdf.domain, ranges=model.logpdf.ranges | likelihood.ranges)
         summands = formula_of(
-            model, "statistic", Text("t", "t"), list(statistics.values()), model.logpdf.domain, steps, list(statistics)
+            model, "statistic", Text("t", "t"), list(statistics.values()), observed, steps, list(statistics)
         )
         parts = Parts(
             model,

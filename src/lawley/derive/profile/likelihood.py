@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations_with_replacement
 
 import numpy as np
 import sympy
@@ -17,7 +18,7 @@ from lawley.derive.separation import kernel_of, separate, statistic_node
 from lawley.expectation.conditions import inequality, simplify
 from lawley.expectation.law import Law
 from lawley.model.model import Model
-from lawley.program.graph import Node, symbol, terms_of, total
+from lawley.program.graph import Node, call, symbol, terms_of, total
 from lawley.quadrature.integrate import estimate
 
 
@@ -46,6 +47,7 @@ class Likelihood:
         self.law = law = Law(model.density, self.ranges | self.estimates | renamed(params, self.trials))
         self.field, self.n = law.field, law.field.symbol("n")
         self.statistics: dict[str, Element] = {}
+        self._centres = len(model.support) > 1
         constants = [term for term in terms_of(law.logpdf) if term.symbols.isdisjoint(law.variables)]
         self.unread = symbol("n") * total([term for term in constants if term.depth])
         kernel = kernel_of(law)
@@ -58,9 +60,31 @@ class Likelihood:
         terms = [
             (a, t) for a, t in parts.terms if needed is None or field.holding(a, *needed) + field.holding(t, *needed)
         ]
+        if self._centres:
+            terms.sort(key=lambda term: (term[1].numerator.total_degree(), term[1].generators))
         return self.n * parts.constant + field.sum(a * self._sum(t) for a, t in terms)
 
     def _sum(self, statistic: Element) -> Element:
+        """With several variables, products are summed about their means, which makes every formula far shorter."""
+        field = self.field
+        plain = [(name, t) for name, t in self.statistics.items() if self._centres and t.generator is not None]
+        for (a, first), (b, second) in combinations_with_replacement(plain, 2):
+            if not statistic - first * second and not field.holding(statistic, *self.law.params):
+                means = [field.symbol(a) / self.n, field.symbol(b) / self.n]
+                centred = self._symbol((first - means[0]) * (second - means[1]))
+                return (self._as_square(centred) if a == b else centred) + self.n * means[0] * means[1]
+        return self._symbol(statistic)
+
+    def _as_square(self, sum_of_squares: Element) -> Element:
+        """As the square of a symbol of its own, so that expressions in its root still factor."""
+        field, (name,) = self.field, self.field.symbols(sum_of_squares)
+        field.signs.bound(f"{name}#root", field.zero, None)
+        root = field.symbol(f"{name}#root")
+        self.law.write.alias(root, call("sqrt", symbol(name)))
+        self.law.read.alias(symbol(name), root**2)
+        return root**2
+
+    def _symbol(self, statistic: Element) -> Element:
         field = self.field
         for name, other in self.statistics.items():
             if not other - statistic:
@@ -93,10 +117,11 @@ class Likelihood:
         """A column for each of a few samples of the support, at generic parameters."""
         samples, owner = self.model.law.samples
         rows = np.unique(owner)
-        values = estimate(list(self.nodes().values()), samples)
-        sums = {name: np.bincount(owner, column)[rows] for name, column in zip(self.statistics, values, strict=True)}
-        point = {name: column[rows] for name, column in self.model.law.points.items()}
-        return estimate(list(map(self.law.write, elements)), point | sums | {"n": np.bincount(owner)[rows] * 1.0})
+        sums = {"n": np.bincount(owner) * 1.0}
+        for name, node in self.nodes().items():
+            sums[name] = np.bincount(owner, estimate([node], samples | {k: v[owner] for k, v in sums.items()})[0])
+        point = {name: column[rows] for name, column in (self.model.law.points | sums).items()}
+        return estimate(list(map(self.law.write, elements)), point)
 
     def maximum(self, names: Sequence[str]) -> Maximum:
         """Sums obey inequalities that the algebra does not know, such as n S2 > S1^2. Trial samples suggest those that

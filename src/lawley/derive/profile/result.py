@@ -91,13 +91,11 @@ class AdjustedProfile(Formula, Parts):
         point = {name: array.ravel() for name, array in spread.items()}
         for precision in _PRECISIONS:
             with working_precision(precision):
-                sums = {
-                    name: enclosures([t], {x: v for x, v in (columns | own).items() if x in t.symbols})[0]
-                    .sum(axis=-1, keepdims=True)
-                    .ravel()
-                    for name, t in zip(self.sums, self.statistics.reading, strict=True)
-                }
-                inputs = point | sums | {"n": np.array([float(len(next(iter(columns.values()))))])}
+                sums = {"n": np.array([[float(len(next(iter(columns.values()))))]])}
+                for name, t in zip(self.sums, self.statistics.reading, strict=True):  # a centred sum holds earlier ones
+                    given = {x: v for x, v in (columns | own | sums).items() if x in t.symbols}
+                    sums[name] = enclosures([t], given)[0].sum(axis=-1, keepdims=True).reshape(-1, 1)
+                inputs = point | {name: value.ravel() for name, value in sums.items()}
                 for rule, truths in zip(rules, enclosures(list(map(translate, rules)), inputs), strict=True):
                     for place in (k for k, truth in enumerate(truths) if truth.is_zero()):
                         raise DomainError(
