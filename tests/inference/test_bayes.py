@@ -18,6 +18,7 @@ def test_a_gamma_prior_gives_stirlings_series():
     exact = 2 * np.log(100) + special.gammaln(14) - 14 * np.log(100 + HOURS.sum())
     assert found.correction == pytest.approx(1 / (12 * 14), rel=1e-9)
     assert found.log - exact == pytest.approx(1 / (360 * 14**3), rel=0.01)
+    assert found.error == pytest.approx(1 / (360 * 14**3), rel=1e-6)
     assert float(found) == pytest.approx(np.exp(exact), rel=2e-6)
 
 
@@ -124,9 +125,16 @@ def test_priors_that_are_refused(prior, message):
         lw.fit(load("normal"), LOGS).evidence(prior)
 
 
+def test_a_series_that_shrinks_too_slowly_is_refused():
+    with pytest.raises(lw.NonRegularError, match="too far from normal"):
+        lw.fit(load("normal"), [0, 1, 3, 5, 8]).posterior_mean("mu^2", "1/v")
+
+
 def test_several_modes_and_an_edge_are_refused():
     with pytest.raises(lw.NonRegularError, match="several modes"):
         lw.fit(load("cauchy").fix(sigma=1), [-5, -5.2, 5, 5.1]).evidence("1")
+    with pytest.raises(lw.NonRegularError, match="several modes"):
+        lw.fit(load("normal").fix(v=1), [2.5]).evidence("exp(-mu^2/200) + 1e4*exp(-1e6*(mu - 0.3)^2/2)")
     # The posterior is exactly normal, so no term of the series shows that the range of m cuts off 7% of it.
     model = lw.Model(pdf="exp(-(x - m)^2/2)/sqrt(2*pi)", support={"x": "(-oo, oo)"}, params={"m": "(0, oo)"})
     with pytest.raises(lw.NonRegularError, match="cut off"):

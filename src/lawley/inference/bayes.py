@@ -6,7 +6,7 @@ a_k those for g - g(peak),
     log evidence = h + d log(2 pi)/2 - log det(H)/2 + c_1 + [c_2 - c_1^2/2] + ...,
     E[g] = g(peak) + a_1 + [a_2 - a_1 c_1] + ....
 
-Each result stops before the bracket, which is of order 1/n^2 and is reported as its error. The mean of a positive g
+Each result stops before the bracket, which is of order 1/n^2 and estimates its error. The mean of a positive g
 is instead the ratio of two evidences, with g times the prior and with the prior, in which most of that error cancels.
 """
 
@@ -28,9 +28,9 @@ from lawley.formula.domain import as_array
 from lawley.inference.likelihood import Likelihood
 from lawley.inference.maximum import MOST_SEARCHED, constant_starts
 from lawley.inference.newton import Local
-from lawley.inference.posterior import Posterior
+from lawley.inference.posterior import Posterior, Table
 from lawley.inference.printout import Printed, Printout, figure
-from lawley.inference.prior import derivatives, logarithm, read_prior, read_smooth
+from lawley.inference.prior import centres, derivatives, logarithm, read_prior, read_smooth
 from lawley.inference.profile import TITLES, Profile
 from lawley.inference.restriction import Surfaces
 from lawley.inference.ridges import NEGLIGIBLE, check_ridges
@@ -38,15 +38,16 @@ from lawley.inference.roots import log_determinant
 from lawley.inference.threads import one_thread
 
 MOST_COEFFICIENTS = 40
-MOST_FOR_ERROR = 5  # coefficients; the next term needs the sixth derivatives
+MOST_FOR_TERMS = (5, 2)  # coefficients, for the second and third terms, which need sixth and eighth derivatives
 LARGEST_CORRECTION = 1.0
 LARGEST_ERROR = 0.1  # in the log evidence; a mean is allowed twice this in posterior standard deviations
-_NO_ERROR = "The next term was not computed, so the error is not estimated. It is of order 1/n^2."
+NOTICEABLE = 0.02  # posterior standard deviations; an error below this is allowed even if the terms shrink slowly
+_NO_ERROR = "Further terms were not computed, so the error is not estimated. It is of order 1/n^2."
 
 
 @dataclass(frozen=True, repr=False)
 class Evidence(Printed):
-    """`log` is `log_leading` + `correction`. `error` is the size of the next term: an estimate, not a bound."""
+    """`log` is `log_leading` + `correction`. `error` is the size of the terms that follow, not a bound."""
 
     log_leading: float
     correction: float
@@ -71,13 +72,13 @@ class Evidence(Printed):
         rows = [("", "log evidence"), ("leading term", f"{self.log_leading:.5f}")]
         rows += [("correction", f"{self.correction:.5f}"), ("corrected", f"{self.log:.5f}")]
         if self.error is not None:
-            rows.append(("size of the next term", f"{self.error:.5f}"))
+            rows.append(("estimated error", f"{self.error:.5f}"))
         return Printout(["Evidence by Laplace's method"], rows, self.notes)
 
 
 @dataclass(frozen=True, repr=False)
 class PosteriorMean(Printed):
-    """`value` is `leading` + `correction`, and `error` the size of the next term. `sd` is to first order only."""
+    """`value` is `leading` + `correction`, with an estimated `error`. `sd` is to first order only."""
 
     of: str
     leading: float
@@ -100,12 +101,12 @@ class PosteriorMean(Printed):
         rows = [("", self.of), ("leading term", figure(self.leading, 6)), ("correction", small(self.correction))]
         rows.append(("posterior mean", figure(self.value, 6)))
         if self.error is not None:
-            rows.append(("size of the next term", small(self.error)))
+            rows.append(("estimated error", small(self.error)))
         return Printout(["Posterior mean by Laplace's method"], rows, self.notes)
 
 
 def _too_skew(what: str, correction: float, error: float | None) -> NonRegularError:
-    following = f", and the next term's size is {error:.2g}" if error else ""
+    following = f", and the terms after it come to {error:.2g}" if error else ""
     return NonRegularError(
         f"The correction to the {what} is {correction:.3g}{following}. The posterior is too far from normal for "
         "Laplace's method: integrate numerically, or by sampling."
@@ -113,13 +114,14 @@ def _too_skew(what: str, correction: float, error: float | None) -> NonRegularEr
 
 
 class _Expansion:
-    """Laplace's series at a peak, to the term after the correction where that is affordable."""
+    """Laplace's series at a peak. `logs` are the terms of its log, as far past the correction as is affordable."""
 
     def __init__(self, posterior: Posterior, mode: Local, with_error: bool = True) -> None:
         likelihood, size = posterior.likelihood, len(posterior)
-        affordable = len(likelihood.design.names) <= MOST_FOR_ERROR and not likelihood.row.loglik.depth
-        self.last = 2 if with_error and affordable else 1
-        self.log_leading, self.terms = mode.value, [1.0, 0.0, 0.0]
+        self.last = 1
+        if with_error and not likelihood.row.loglik.depth:
+            self.last += sum(len(likelihood.design.names) <= most for most in MOST_FOR_TERMS)
+        self.log_leading, self._terms = mode.value, [1.0] + [0.0] * self.last
         if size:
             self.log_leading += (size * np.log(2 * np.pi) - log_determinant(mode.curvature)[1]) / 2
             self._h = posterior.exponent(mode.at, 2 * self.last + 2)
@@ -129,15 +131,27 @@ class _Expansion:
                     "term. Check that the prior is smooth there, and that the data's units are not extreme."
                 )
             self._spread = covariance(self._h, size)[0]
-            self.terms = self.series({(): 1.0})
-        self.correction = float(self.terms[1])
-        self.following = float(self.terms[2] - self.correction**2 / 2) if self.last == 2 else 0.0
-        self.error = abs(self.following) if self.last == 2 else None
-        if not (abs(self.correction) <= LARGEST_CORRECTION and abs(self.following) <= LARGEST_ERROR):
+            self._terms = series(self._h, {(): 1.0}, self._spread, self.last)
+        orders = np.arange(self.last + 1)
+        self.logs = self._divided(orders * self._terms) / orders[1:]  # (log c)' = c'/c
+        self.correction, self.error = float(self.logs[0]), _error(self.logs)
+        if not (abs(self.correction) <= LARGEST_CORRECTION and (self.error or 0) <= LARGEST_ERROR):
             raise _too_skew("log integral", self.correction, self.error)
 
-    def series(self, g: dict[tuple[int, ...], float]) -> list[float]:
-        return series(self._h, g, self._spread, self.last)
+    def mean(self, g: Table) -> np.ndarray:
+        """The terms in 1/n, 1/n^2, ... of the mean of a function that is 0 at the peak."""
+        return self._divided(series(self._h, g, self._spread, self.last))
+
+    def _divided(self, numerator: Any) -> np.ndarray:
+        quotient = np.zeros(self.last + 1)
+        for k in range(1, self.last + 1):
+            quotient[k] = numerator[k] - quotient[:k] @ self._terms[k:0:-1]
+        return quotient[1:]
+
+
+def _error(terms: np.ndarray) -> float | None:
+    """Two terms are better than one, since every other term of Stirling's series is 0."""
+    return float(abs(terms[1:]).sum()) if len(terms) > 1 else None
 
 
 def _peak(posterior: Posterior, start: np.ndarray) -> Local:
@@ -157,6 +171,9 @@ def _peak(posterior: Posterior, start: np.ndarray) -> Local:
     if likelihood.design.rows <= MOST_SEARCHED and not likelihood.row.loglik.depth:
         good, crude = constant_starts(likelihood)
         starts += [*good, *crude[:6]]
+    for name, centre in centres(posterior.log_prior):  # a spike in the prior may be too narrow for any walk to meet
+        moved = np.where(np.array(likelihood.design.names) == name, centre, coefficients)
+        starts.append(likelihood.design.point(moved))
     modes = [mode for point in starts if (mode := posterior.mode(point)) is not None]
     if not modes:
         raise ConvergenceError(
@@ -202,13 +219,13 @@ def posterior_mean(likelihood: Likelihood, start: np.ndarray, of: Any, prior: An
         with np.errstate(all="ignore"):
             leading = np.exp(other.log_leading - expansion.log_leading)
             correction = leading * np.expm1(other.correction - expansion.correction)
-            following, allowed = (leading + correction) * (other.following - expansion.following), np.inf
+            error, allowed = _error((leading + correction) * (other.logs - expansion.logs)), np.inf
     else:
-        leading, terms = derivatives(g, names, posterior.coefficients(mode.at), 0)[0], expansion.series(table)
-        correction, following = terms[1], terms[-1] - terms[1] * expansion.correction
+        leading, terms = derivatives(g, names, posterior.coefficients(mode.at), 0)[0], expansion.mean(table)
+        correction, error = terms[0], _error(terms)
         # Where g is flat at the mode, its spread is that of a square, which is about 1.5 times its correction.
-        allowed = 2 * LARGEST_ERROR * np.hypot(sd, 1.5 * correction)
-    error = float(abs(following)) if expansion.last == 2 else None
+        spread = np.hypot(sd, 1.5 * correction)
+        allowed = np.clip(abs(correction) / 2, NOTICEABLE * spread, 2 * LARGEST_ERROR * spread)
     if not np.isfinite(leading + correction + sd) or not (error or 0) <= allowed:
         raise _too_skew(f"mean of {of}", correction, error)
     return PosteriorMean(str(of), float(leading), float(correction), error, sd, (_NO_ERROR,) * (error is None))

@@ -56,13 +56,23 @@ def logarithm(function: sympy.Expr) -> sympy.Expr:
     return sympy.log(function, evaluate=False)
 
 
+def centres(log_prior: sympy.Expr) -> list[tuple[str, float]]:
+    """Where a prior may peak in each coefficient: wherever a linear term in it that is raised to a power is 0."""
+    found = set()
+    for base in (power.base for power in log_prior.atoms(sympy.Pow) if len(power.base.free_symbols) == 1):
+        (name,) = base.free_symbols
+        if (slope := base.diff(name)).is_number and slope:
+            found.add((name.name, float(-base.subs(name, 0) / slope)))
+    return sorted(found)
+
+
 def read_smooth(source: Any, names: Sequence[str], what: str) -> sympy.Expr:
     """A function of the coefficients, or a constant."""
     if callable(source) and not isinstance(source, sympy.Basic):
         raise ParseError(f"{what} must be a formula, such as 'exp(-{names[0]})', so that it can be differentiated.")
-    if str(source).strip() not in names and not set(names) & {"e", "E", "pi"}:
-        with suppress(ParseError):
-            return expression(source, [], what=what)
+    with suppress(ParseError):
+        if not (parsed := expression(source, [*filter(str.isidentifier, names)], what=what)).free_symbols:
+            return parsed
     return _smooth(read_function(source, names), what)
 
 

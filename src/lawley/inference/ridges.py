@@ -54,7 +54,9 @@ def check_ridges(posterior: Posterior, mode: Local, g: sympy.Expr | None = None)
                         "is not yet negligible. Laplace's method does not apply: integrate numerically, or by sampling."
                     )
                 break
-            if stops and stop.height > max(stops[-1].height + 1e-6, NEGLIGIBLE):
+            # A marginal peak lies beside the joint one, so only a rise after a fall is another mode.
+            has_fallen = any(earlier.height > stops[-1].height for earlier in stops)
+            if has_fallen and stop.height > max(stops[-1].height + 1e-6, NEGLIGIBLE):
                 raise NonRegularError(
                     f"The posterior rises again towards {where}, so it has several modes or no finite integral, and "
                     "Laplace's method does not apply. Check that the prior is proper and agrees with the data."

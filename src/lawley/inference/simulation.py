@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -138,8 +138,8 @@ def _study(
         raise DomainError(f"The seed must be a whole number from 0 up, or None for a new one, not {seed!r:.40}.")
     if jobs is not None and not (_is_whole(jobs, -np.inf) and jobs):
         raise DomainError(f"jobs must be a number of processes, or -1 for one on each core, not {jobs!r:.40}.")
-    check_levels(levels := (levels,) if isinstance(levels, Real) else tuple(levels))
-    methods = (estimators,) if isinstance(estimators, str) else tuple(estimators)
+    check_levels(levels := tuple(levels) if isinstance(levels, Iterable) else (levels,))
+    methods = (estimators,) if isinstance(estimators, str) else tuple(estimators or ())
     if not all(method in (*METHODS,) for method in methods):
         raise DomainError(f"The estimators must be among {', '.join(METHODS)}, not {estimators!r:.60}.")
     seed = int(np.random.SeedSequence().generate_state(1)[0] if seed is None else seed)
