@@ -2,8 +2,8 @@
 
     python benchmarks/derivation.py [--models normal gamma] [--timeout 20] [--repeats 5]
 
-Each derivation runs in a fresh process, so nothing is cached from another, and its clock starts after the imports.
-Ours includes building the parser, which happens once in a process; SymPy is handed a parsed density.
+Each derivation runs in a fresh process, so nothing is cached from another, and its clock starts after the imports
+and one throwaway problem, which pays each side's one-time setup. SymPy is handed a parsed density.
 Times are CPU seconds, except the command line's, which are the least wall-clock time of several runs.
 """
 
@@ -67,8 +67,13 @@ def point_of(model: Any) -> dict[str, float]:
     return {name: float(values[0]) for name, values in generic_points(model.law.ranges).items()}
 
 
+def as_arrays(point: dict[str, float]) -> dict[str, np.ndarray]:
+    return {name: np.asarray(value) for name, value in point.items()}
+
+
 def first_values(make: Callable[[], Any], interest: Sequence[str] = ()) -> dict[str, Any]:
     """The seconds, counted from the text, at which the model, its information and then b each have a value."""
+    information(Model(pdf="3*c*exp(-3*c*z)", support={"z": "(0, oo)"}, params={"c": "(0, oo)"}))(c=1)
     start = time.process_time()
     model = make()
     result: dict[str, Any] = {"parameters": len(model.params), "model": time.process_time() - start}
@@ -76,7 +81,9 @@ def first_values(make: Callable[[], Any], interest: Sequence[str] = ()) -> dict[
     for key, derive in (("information", lambda: information(model)), ("b", lambda: bartlett(model, names))):
         try:
             formula = derive()
-            result[f"{key} value"] = formula(point)
+            result[f"{key} value"] = formula(
+                point if formula.domain.holds(as_arrays(point)) else formula.domain.generic[0]
+            )
             result[key], result[f"{key} form"] = time.process_time() - start, formula.closed_form
         except lw.LawleyError as error:
             result[key] = type(error).__name__
@@ -95,6 +102,8 @@ def with_sympy(name: str) -> dict[str, Any] | str:
     }
     if extent.integer:
         signed[variable] = sympy.Symbol(variable.name, integer=True, nonnegative=True)
+    c, z = sympy.symbols("c z", positive=True)
+    sympy.integrate(z * sympy.exp(-3 * c * z), (z, 0, sympy.oo))
     start = time.process_time()
     logpdf, params = density.logpdf.xreplace(signed), [signed[symbol] for symbol in density.params]
     # SymPy does better with powers and gamma functions than with the exponential of a log density.

@@ -19,7 +19,6 @@ from typing import Any
 
 import numpy as np
 import sympy
-from scipy.optimize import linear_sum_assignment
 
 from lawley.algebra.first_integrals import ATTEMPT_BUDGET, first_integrals
 from lawley.algebra.linear import determinant
@@ -281,6 +280,8 @@ def _means(model: Model, law: Law) -> list[Element]:
 
 def _as_formula(model: Model, nodes: Sequence[Node], old: Sequence[str], slope: Formula, step: str) -> Formula:
     """Each new parameter takes the place of an old one that it holds, and its name if it is the same."""
+    from scipy.optimize import linear_sum_assignment  # slow to import, and only a closed solution needs it
+
     costs = [[0 if node is symbol(name) else 1 if name in node.symbols else 100 for node in nodes] for name in old]
     nodes = [nodes[place] for place in linear_sum_assignment(costs)[1]]
     taken = [*model.params, *model.known, *model.support]

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.integrate import DOP853
 
 from lawley.errors import ConvergenceError, DomainError, LawleyError
 from lawley.formula.domain import as_array, by_name, point_text
@@ -60,6 +59,8 @@ class _Curve:
             return np.full(len(values), np.nan)
 
     def at(self, shares: np.ndarray, spread: np.ndarray) -> np.ndarray:
+        from scipy.integrate import DOP853  # slow to import, and most derivations follow no path
+
         first = np.array([self._start[name] for name in self._nuisance])
         rows = np.empty((len(shares), len(first)))
         with np.errstate(all="ignore"):
