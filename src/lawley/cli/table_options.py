@@ -29,7 +29,7 @@ def table_options(command: Callable[..., Any]) -> Callable[..., Any]:
         def read(*arguments: Any, **keywords: Any) -> Any:
             from lawley.cli.tables import read_table
 
-            table = read_table(*arguments, **keywords, **chosen)
+            table = read_table(*arguments, **keywords | chosen)
             notes.extend(table.notes)
             return table.frame
 
