@@ -73,7 +73,7 @@ def as_arrays(point: dict[str, float]) -> dict[str, np.ndarray]:
 
 def first_values(make: Callable[[], Any], interest: Sequence[str] = ()) -> dict[str, Any]:
     """The seconds, counted from the text, at which the model, its information and then b each have a value."""
-    information(Model(pdf="3*c*exp(-3*c*z)", support={"z": "(0, oo)"}, params={"c": "(0, oo)"}))(c=1)
+    information(Model(logpdf="log(3*c) - 3*c*z", support={"z": "(0, oo)"}, params={"c": "(0, oo)"}))(c=1)
     start = time.process_time()
     model = make()
     result: dict[str, Any] = {"parameters": len(model.params), "model": time.process_time() - start}
@@ -81,9 +81,8 @@ def first_values(make: Callable[[], Any], interest: Sequence[str] = ()) -> dict[
     for key, derive in (("information", lambda: information(model)), ("b", lambda: bartlett(model, names))):
         try:
             formula = derive()
-            result[f"{key} value"] = formula(
-                point if formula.domain.holds(as_arrays(point)) else formula.domain.generic[0]
-            )
+            holds = formula.domain.holds(as_arrays(point))
+            result[f"{key} value"] = formula(point if holds else formula.domain.generic[0])
             result[key], result[f"{key} form"] = time.process_time() - start, formula.closed_form
         except lw.LawleyError as error:
             result[key] = type(error).__name__

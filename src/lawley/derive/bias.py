@@ -55,7 +55,7 @@ def _bias(model: Model) -> Formula:
     record = Derivation(
         Text("bias", r"\mathrm{bias}"), (_COX_SNELL, KAPPA), steps=(step,), labels=(tuple(model.params),)
     )
-    spreads = variances(table)
+    scales = [(1 / table.kappa_node(r, r), ONE) for r in indices]
     quantity = Quantity("bias", (), model.density)
-    formula = assemble(model, table, quantity, record, results, scales=[(v, ONE) for v in spreads], regular=spreads)
+    formula = assemble(model, table, quantity, record, results, scales=scales, regular=variances(table))
     return replace(formula, domain=interior(formula.domain, model))

@@ -27,7 +27,7 @@ def firth(likelihood: Likelihood, starts: Sequence[np.ndarray]) -> np.ndarray:
             reason = reason or f" {error}"
     raise ConvergenceError(
         "No root of Firth's adjusted score that fits the data was found inside the parameters' ranges. It depends on "
-        f"the parametrization: try a link, as in formulas=['log(lam) ~ 1'].{reason}"
+        f"the parametrization: try a link, as in formulas=['log(NAME) ~ 1'] for a positive parameter.{reason}"
     )
 
 
