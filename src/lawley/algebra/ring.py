@@ -163,6 +163,8 @@ class Ring:
 
     def factorize(self, polynomial: fmpq_mpoly) -> tuple[fmpq, Denominator]:
         """A number, and the powers of irreducible factors. A very large polynomial is taken as irreducible."""
+        if polynomial.is_zero():
+            raise NoClosedFormError
         key = str(polynomial)
         if key not in self._factorizations:
             if key in self._factor_numbers:

@@ -30,7 +30,8 @@ def _may_have_poles(factor: Element) -> bool:
 def singularities(source: Cumulants) -> list[Node]:
     """The simple factors of the information's determinant that can vanish, where no other factor can undo that."""
     field, indices, table = source.law.field, range(len(source.law.params)), source.use()
-    rows = [[entry for s in indices if isinstance(entry := table.kappa(r, s), Element)] for r in indices]
+    entry_of = table.kappa if source.law.is_smooth else table.information  # the first is usually at hand
+    rows = [[entry for s in indices if isinstance(entry := entry_of(r, s), Element)] for r in indices]
     if any(len(row) < len(rows) for row in rows):
         return []
     with suppress(NoClosedFormError), field.budget(BUDGET), field.signs.assuming(source.law.given(source.law.read)):

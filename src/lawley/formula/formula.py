@@ -40,7 +40,7 @@ class Formula:
     >>> import lawley as lw
     >>> f = lw.information(lw.Model.load("exponential"))[0, 0]
     >>> f, f(lam=4), (1 + f/20).subs(lam=2)
-    (lam^(-2), 0.0625, 81/80)
+    (1/lam^2, 0.0625, 81/80)
 
     It keeps two forms of each entry, row by row: `reading` is the tidiest, and `computing` the cheapest that is
     stable. `scales` are the entries' natural sizes, and `guards` and `regular` what is checked as it is evaluated.
