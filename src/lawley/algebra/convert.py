@@ -9,7 +9,7 @@ from math import prod
 
 from lawley.algebra.field import Field
 from lawley.algebra.ring import Element, NoClosedFormError
-from lawley.program.graph import INTEGRALS, ONE, Node, call, number, product, symbol, total, walk
+from lawley.program.graph import ARITHMETIC, INTEGRALS, ONE, Node, call, number, product, symbol, total, walk
 from lawley.program.symbolic import tree_sizes
 
 LARGEST_FACTORED = 300
@@ -44,21 +44,10 @@ class Reader:
                 return self(node.args[1 if truth else 2])
             return truth * self(node.args[1]) + (1 - truth) * self(node.args[2])
         args = [self._done[arg] for arg in node.args]
-        match node.op:
-            case "symbol":
-                return field.symbol(node.data)
-            case "number":
-                return field.number(node.data)
-            case "add":
-                return args[0] + args[1]
-            case "sub":
-                return args[0] - args[1]
-            case "mul":
-                return args[0] * args[1]
-            case "div":
-                return args[0] / args[1]
-            case "neg":
-                return -args[0]
+        if node.op in ARITHMETIC:
+            return ARITHMETIC[node.op](*args)
+        if node.op in ("symbol", "number"):
+            return field.symbol(node.data) if node.op == "symbol" else field.number(node.data)
         if asserting and (
             node.op in ("log", "log1p", "sqrt") or (node.op == "pow" and not field.may_be_whole(args[1]))
         ):

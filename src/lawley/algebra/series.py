@@ -9,7 +9,7 @@ from typing import Any
 from lawley.algebra.convert import Reader
 from lawley.algebra.field import Field
 from lawley.algebra.ring import Element, NoClosedFormError
-from lawley.program.graph import INTEGRALS, Node, walk
+from lawley.program.graph import ARITHMETIC, INTEGRALS, Node, walk
 from lawley.special.table import derivative
 
 DEEPEST_ZERO = 24
@@ -129,19 +129,10 @@ def limits(field: Field, outputs: Sequence[Node], name: str, degree: int = 0) ->
 
 
 def _apply(field: Field, op: str, args: list[Series]) -> Series:
-    match op:
-        case "symbol":
-            return Series.variable(field)
-        case "add":
-            return args[0] + args[1]
-        case "sub":
-            return args[0] - args[1]
-        case "mul":
-            return args[0] * args[1]
-        case "div":
-            return args[0] / args[1]
-        case "neg":
-            return -args[0]
-        case "where":
-            return args[0] * args[1] + (1 - args[0]) * args[2]
+    if op in ARITHMETIC:
+        return ARITHMETIC[op](*args)
+    if op == "symbol":
+        return Series.variable(field)
+    if op == "where":
+        return args[0] * args[1] + (1 - args[0]) * args[2]
     return series_call(field, op, *args)

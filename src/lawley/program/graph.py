@@ -6,6 +6,7 @@ integrals of `program.integrals`. A truth value is the number 0 or 1, built from
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import cache
@@ -233,19 +234,20 @@ def terms_of(node: Node) -> list[Node]:
     return [-term for term in terms_of(node.args[0])] if node.op == "neg" else [node]
 
 
-_BUILDERS: dict[str, Callable[..., Node]] = {
-    "add": add,
-    "sub": subtract,
-    "mul": multiply,
-    "div": divide,
-    "neg": Node.__neg__,
+# The operations that any kind of scalar does by its own operators.
+ARITHMETIC: dict[str, Callable[..., Any]] = {
+    "add": operator.add,
+    "sub": operator.sub,
+    "mul": operator.mul,
+    "div": operator.truediv,
+    "neg": operator.neg,
 }
 
 
 def rebuild(node: Node, args: Sequence[Node]) -> Node:
     """The same operation on other operands."""
-    if node.op in _BUILDERS:
-        return _BUILDERS[node.op](*args)
+    if node.op in ARITHMETIC:
+        return ARITHMETIC[node.op](*args)
     if node.data is not None or node.op in INTEGRALS:
         return make(node.op, tuple(args), node.data)
     return call(node.op, *args)

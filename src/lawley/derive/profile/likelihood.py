@@ -117,7 +117,7 @@ class Likelihood:
         """A column for each of a few samples of the support, at generic parameters."""
         samples, owner = self.model.law.samples
         rows = np.unique(owner)
-        sums = {"n": np.bincount(owner) * 1.0}
+        sums: dict[str, np.ndarray] = {"n": np.bincount(owner) * 1.0}
         for name, node in self.nodes().items():
             sums[name] = np.bincount(owner, estimate([node], samples | {k: v[owner] for k, v in sums.items()})[0])
         point = {name: column[rows] for name, column in (self.model.law.points | sums).items()}
