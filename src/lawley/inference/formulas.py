@@ -191,6 +191,9 @@ def _columns_of(code: str) -> list[str]:
                     isinstance(size, ast.Constant) and size.value in range(LARGEST_OPTION) for size in sizes
                 )
                 modest &= ast.unparse(function) != "C" or len(given) < 3  # a list of levels would merge any left out
+                plain = ast.unparse(function).removeprefix("np.")
+                if plain in _CONTEXT and (options or len(given) != 1 + (plain in ("minimum", "maximum"))):
+                    raise ParseError(f"The term {code} is not allowed: {plain} has the wrong number of arguments.")
                 if modest and all(option.arg in _OPTIONS for option in options):
                     return [name for value in values for name in argument(value)]
         raise refusal

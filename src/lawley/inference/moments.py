@@ -21,6 +21,7 @@ from lawley.formula.domain import Domain
 from lawley.formula.evaluator import Evaluator, PointError
 from lawley.inference.links import LINKS, chained, linked
 from lawley.inference.rows import unused_name
+from lawley.inference.zeros import finite_at_zero
 from lawley.model.model import Model
 from lawley.precision import LOCK
 from lawley.program.derivative import Differentiator
@@ -43,7 +44,8 @@ class Moments:
     ) -> None:
         """Each entry comes with the square of its natural size."""
         self._what, self._keys = what, list(entries)
-        nodes, scales = [node for node, _ in entries.values()], [(scale, ONE) for _, scale in entries.values()]
+        both = finite_at_zero(law, [node for pair in entries.values() for node in pair])
+        nodes, scales = both[::2], [(scale, ONE) for scale in both[1::2]]
         self._domain = Domain({}, domain_of(law, conditions, what).conditions)
         self._numerical = any(node.depth for node in nodes)
         guards = [mass_guard(law)] if self._numerical else []

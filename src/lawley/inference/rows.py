@@ -15,6 +15,7 @@ from lawley.derive.assembly import remembered
 from lawley.formula.evaluator import BLOCK, NO_SCALE, Evaluator, PointError
 from lawley.inference.links import LINKS, linked
 from lawley.inference.observations import EVENT
+from lawley.inference.zeros import finite_at_zero
 from lawley.model.censoring import log_survival
 from lawley.model.model import Model
 from lawley.precision import LOCK
@@ -59,7 +60,7 @@ class RowModel:
             c = sympy.Symbol(unused_name(model, "c"))
             (later,) = substitute([translate(log_survival(model.density, c))], {c.name: symbol(self.columns[0])})
             logpdf = call("where", symbol(EVENT), logpdf, later)
-        (self.loglik,) = rewrite(linked([logpdf], links), self._without_empty_terms)
+        (self.loglik,) = rewrite(linked(finite_at_zero(model.law, [logpdf]), links), self._without_empty_terms)
         self._penalty = call("where", self._inside(), ZERO, NAN)
         self._differentiate = Differentiator()
         self._programs: dict[int, Program] = {}
