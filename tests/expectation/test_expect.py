@@ -139,3 +139,7 @@ def test_what_only_looks_divergent():
 
 def test_a_model_without_parameters():
     assert lw.expect(load("normal").fix(STANDARD), "x^4").expr == 3
+
+
+def test_a_narrow_peak_far_from_the_first_terms():
+    assert_close(lw.expect(load("zero_inflated_poisson"), "1/(x + 1)")(lam=1e5, w=0.3), 0.3 + 0.7e-5)

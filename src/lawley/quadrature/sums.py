@@ -70,6 +70,8 @@ def _directly(rows: Rows, first: np.ndarray, direction: int, count: np.ndarray) 
         levels = heights(rows.rough(), first[:, None] + direction * _PROBES, count[:, None] > _PROBES)
         levels += np.log1p(_PROBES)
         counts = levels >= levels.max(axis=1, keepdims=True) - 0.7 * bits - 12
+        # A narrow peak between two probes shows only as a rise, however low.
+        counts[:, 1:] |= (levels[:, 1:] > levels[:, :-1] + 2) & (levels[:, :-1] > -np.inf)
         needed = np.minimum(count, 2 + 1.4 * (_PROBES * counts).max(axis=1))
     long = needed > LONGEST_DIRECT
     (active,), start = np.nonzero(~long & (count > 0)), 0
@@ -118,7 +120,7 @@ def _smoothly(rows: Rows, first: np.ndarray, direction: int, count: np.ndarray) 
         as_floats(stack(arithmetic, [part], (len(rows), 1))[0]) for part in cells.place(exact(bulk.centre[:, None]))
     )
     narrow = (bulk.width * np.exp(log_slope.ravel()) < width) & (abs(ends - x).min(axis=0).ravel() > 2 * flank)
-    result.peak[narrow] = np.nan
+    result.peak[narrow | ~np.isnan(bulk.valley)] = np.nan
     offsets = np.arange(margin + 2 * flank)
     for end, sign in ((first, direction), (last, -direction)):
         (index,) = np.nonzero(np.isfinite(end))
