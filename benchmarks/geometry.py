@@ -76,7 +76,7 @@ def theirs(prepare: Callable[[lw.Model, str], Callable[[], bool] | None], timeou
         if call := prepare(model, interest):
             start = time.process_time()
             try:
-                signal.setitimer(signal.ITIMER_PROF, timeout)
+                signal.setitimer(signal.ITIMER_PROF, timeout, 0.1)  # again and again, since a callback may swallow it
                 solved = call()
             except (Expired, Exception):
                 solved = False
