@@ -111,6 +111,67 @@ def test_integrals_and_sums(language, tmp_path):
     assert_all_right(language, cases, tmp_path)
 
 
+def mean_on_grid(values, logweight):
+    return np.average(values, weights=np.exp(logweight - logweight.max()))
+
+
+@each_language
+def test_an_integral_takes_in_every_peak(language, tmp_path):
+    line, x = "(-oo, oo)", np.linspace(-15, 115, 130_001)
+    wells = model(line, pdf="exp(-x^4 + b*x^2 + c*x)", b=line, c=line, normalize=True)
+    three = model(line, pdf="exp(-b*x^2*(x^2 - 9)^2 + x/3)", b=POSITIVE, normalize=True)
+    variance = lw.information(wells)[1, 1]
+    cases = [
+        *((variance, {"b": b, "c": 0.1}) for b in (40, 100)),
+        (lw.expect(wells, "x"), {"b": 34, "c": 0.01}),
+        (lw.expect(three, "x"), {"b": 10}),
+        (lw.expect(load("normal_mixture"), "sqrt(1 + x^2)"), {"w": 0.3, "mu1": 0, "mu2": 100, "sigma": 1}),
+    ]
+    levels = [-(x**4) + b * x**2 + 0.1 * x for b in (40, 100)]
+    exact = [
+        *(mean_on_grid((x - mean_on_grid(x, level)) ** 2, level) for level in levels),
+        mean_on_grid(x, -(x**4) + 34 * x**2 + 0.01 * x),
+        mean_on_grid(x, -10 * x**2 * (x**2 - 9) ** 2 + x / 3),
+        np.average(np.hypot(1, x), weights=0.3 * stats.norm.pdf(x) + 0.7 * stats.norm.pdf(x, 100)),
+    ]
+    assert_close(run(language, cases, tmp_path), exact, tolerance=1e-8)
+
+
+@each_language
+def test_a_sum_takes_in_every_peak(language, tmp_path):
+    counts, x = "{0..oo}", np.arange(40_000.0)
+    mixture = model(counts, pdf="(exp(-a)*a^x + exp(-b)*b^x)/(2*factorial(x))", a=POSITIVE, b=POSITIVE)
+    wells = model(counts, pdf="exp(-(x - 5)^2*(x - b)^2/b^2)", b=POSITIVE, normalize=True)
+    root = lw.expect(mixture, "sqrt(x)")
+    cases = [*((root, {"a": 2, "b": b}) for b in (900, 30_000)), (lw.expect(wells, "x"), {"b": 700})]
+    exact = [
+        *(np.average(np.sqrt(x), weights=stats.poisson.pmf(x, 2) + stats.poisson.pmf(x, b)) for b in (900, 30_000)),
+        mean_on_grid(x, -((x - 5) ** 2) * (x - 700) ** 2 / 700**2),
+    ]
+    assert_close(run(language, cases, tmp_path), exact, tolerance=1e-8)
+
+
+@each_language
+def test_two_close_peaks_far_along_a_sum(language, tmp_path):
+    wells = model("{0..oo}", pdf="exp(-(x - a)^2*(x - a - 3000)^2/60000^2)", a=POSITIVE, normalize=True)
+    assert_close(run(language, [(lw.expect(wells, "x"), {"a": 50_000})], tmp_path), [51_500], tolerance=1e-8)
+
+
+@each_language
+def test_a_kink_far_in_a_light_tail(language, tmp_path):
+    excess = lw.expect(load("gumbel"), "Max(x, 0)")
+    values = run(language, [(excess, {"mu": mu, "sigma": 1}) for mu in (60, 70)], tmp_path)
+    assert_close(values, [60 + np.euler_gamma, 70 + np.euler_gamma], tolerance=1e-8)
+
+
+def test_an_expectation_that_diverges_unseen_is_refused(tmp_path):
+    generating = lw.expect(load("weibull"), "exp(t*x)", symbols={"t": "(-oo, oo)"})
+    with pytest.raises(lw.ModelError, match=r"infinite at .*narrow the ranges"):
+        lw.generate({"generating": generating}, "c")
+    narrowed = lw.expect(load("weibull"), "exp(t*x)", symbols={"t": "(-oo, 0)"})
+    assert_close(run("python", [(narrowed, {"k": 1, "lam": 1, "t": -3})], tmp_path), [0.25], tolerance=1e-8)
+
+
 def test_python_integrates_in_mpmath_where_it_must(tmp_path):
     assert_all_right("python", [(lw.bartlett(load("negative_binomial"), "k"), {"mu": 3, "k": 1e5})], tmp_path)
 

@@ -10,19 +10,23 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from math import factorial
 
+import numpy as np
 import sympy
 
 from lawley.formula.admission import admission, constant_ends, rules
+from lawley.formula.domain import Domain, point_text
 from lawley.formula.formula import Formula
 from lawley.generators.runtime.settling import TOLERANCE
 from lawley.program.doubled import has_routine
-from lawley.program.graph import INFINITY, INTEGRALS, ONE, Node, call, make, number, symbol, terms_of, total, walk
+from lawley.program.graph import INFINITY, INTEGRALS, ONE, ZERO, Node, call, make, number, symbol, terms_of, total, walk
 from lawley.program.listing import WideListing, rounded_listing
 from lawley.program.rewriting import rewrite
 from lawley.program.steps import Integration
+from lawley.quadrature.points import generic_points
 
 _DIFFERENCE_STEP = Fraction(1, 2**13)
 _NEGLIGIBLE = Fraction(1, 2**830)
+_OFF_A_TIE = Fraction(1000, 2719)  # balls cannot order two equal exponents, and either would serve
 _IN_CONDITIONS = ("symbol", "number", "add", "sub", "mul", "div", "neg", "abs", "step", "where", "floor", "inf", "nan")
 
 
@@ -68,9 +72,45 @@ def _paired(logweight: Node, variable: str) -> Node:
     return total(terms)
 
 
+def _scaled(node: Node) -> tuple[Node, Node]:
+    """The node as m exp(e), where a sum takes the e of its greater term."""
+    if node.op == "exp":
+        return ONE, node.args[0]
+    if node.op == "pow":
+        return ONE, node.args[1] * call("log", node.args[0])
+    if node.op not in ("mul", "div", "add"):
+        return node, ZERO
+    (first, up), (second, down) = map(_scaled, node.args)
+    if node.op != "add":
+        return (first * second, up + down) if node.op == "mul" else (first / second, up - down)
+    if up is down:
+        return first + second, up
+    leads = call("step", up - down - _OFF_A_TIE)
+    sums = first + second * call("exp", down - up), first * call("exp", up - down) + second
+    return call("where", leads, *sums), call("where", leads, up, down)
+
+
+def _mixed(logweight: Node, variable: str) -> Node:
+    """With the log of a mixture taken without forming its components, which overflow or underflow far apart."""
+
+    def is_mixture(node: Node) -> bool:
+        if node.op in ("mul", "div"):
+            return any(map(is_mixture, node.args))
+        return node.op == "add" and all(variable in _scaled(arg)[1].symbols for arg in node.args)
+
+    def rule(node: Node) -> Node | None:
+        if node.op != "log" or not is_mixture(node.args[0]):
+            return None
+        mantissa, exponent = _scaled(node.args[0])
+        return call("log", mantissa) + exponent
+
+    return rewrite([logweight], rule)[0]
+
+
 def _portable(node: Node) -> Node | None:
     if node.op == "measure":
-        return make("measure", (_paired(node.args[0], node.data.variable), *node.args[1:]), node.data)
+        logweight = _mixed(_paired(node.args[0], node.data.variable), node.data.variable)
+        return make("measure", (logweight, *node.args[1:]), node.data)
     if "@" in node.op:
         return _differenced(node)
     if node.op == "zeta" and node.args[0].op == "number" and node.args[0].data in range(2, 30):
@@ -138,6 +178,18 @@ class Programs:
         self.longest = max(self.longest, len(inputs))
 
 
+def _divergent_point(domain: Domain) -> dict[str, np.ndarray] | None:
+    """A generic point that generated code would admit, but where an expectation diverges out of its sight."""
+    if not domain.growths:
+        return None
+    points = generic_points(domain.ranges, 200)
+    if Domain(domain.ranges, growths=domain.growths).holds(points):
+        return None
+    admitted = replace(domain, growths=())
+    rows = [dict(zip(points, map(np.asarray, row), strict=True)) for row in zip(*points.values(), strict=True)]
+    return next((row for row in rows or [{}] if admitted.holds(row) and not domain.holds(row)), None)
+
+
 def obstacle(formula: Formula, spelled: frozenset[str]) -> str | None:
     """Why the formula cannot be generated, if it cannot."""
     for node in walk(rules(formula.domain)):
@@ -153,6 +205,11 @@ def obstacle(formula: Formula, spelled: frozenset[str]) -> str | None:
             free[node] = node.symbols
         elif not (has_routine(node) or node.op in ("measure", "between", "log_rising")):
             return f"it holds the function {node.op}, for which generated code has no routine"
+    if (point := _divergent_point(formula.domain)) is not None:
+        return (
+            f"an expectation that it needs is infinite at {point_text(point) or 'every point'}, which generated code "
+            "cannot detect; narrow the ranges to where it is finite"
+        )
     return None
 
 

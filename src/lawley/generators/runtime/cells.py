@@ -31,6 +31,7 @@ Integrand = Callable[[Row, Wide], Row]
 
 BITS = 76.0
 FINEST_STEP = 0.002
+DEEP = 16.0  # the rule resolves a peak beyond a valley whose log is less deep than this
 # A cell is a row of these. The weight is greatest at v = CENTRE, where its log is PEAK, and falls on the scale WIDTH.
 LOW = 0
 HIGH = 1
@@ -123,6 +124,55 @@ def located(weight: Integrand, inputs: Row, cell: Row) -> Row:
         width = width * 2.0
     cell[WIDTH] = wide(width * 0.75)
     return cell
+
+
+def rises(inner: Wide, outer: Wide, margin: Real) -> Truth:
+    """Whether a log weight certainly gains the margin, or comes back into sight after it was lost to underflow."""
+    known = magnitude(inner) < INF
+    gain = least_level(outer) - where(known, inner.hi + inner.rad, 0.0)
+    return where(known, gain - margin, where(least_level(outer) > -INF, 1.0 - outer.rad, -1.0)) > 0.0
+
+
+def outward(cell: Row, t: Real) -> Wide:
+    return wide(cell[CENTRE].hi + cell[WIDTH].hi * sinh(4.0 * sinh(0.25 * t)))
+
+
+def valley_towards(weight: Integrand, inputs: Row, cell: Row, direction: float) -> float:
+    """The x of the first deep valley on one side of the peak, or INF.
+
+    The next peak may be far too narrow for any grid to land on, so it is the slope up to it that is looked for.
+    """
+    step = 0.0625
+    first = INF
+    for t in lanes(1.0, step, 176.0):
+        if anywhere(t < first):
+            inner = weighed(weight, inputs, cell, outward(cell, direction * t))[0]
+            outer = weighed(weight, inputs, cell, outward(cell, direction * (t + step)))[0]
+            depth = cell[PEAK].hi - least_level(inner)
+            found = (depth > DEEP) & rises(inner, outer, 2.0 + 0.001 * depth)
+            first = -largest(where(found & (t < first), -t, -first))
+    if first >= INF:
+        return INF
+    lowest = least_level(weighed(weight, inputs, cell, outward(cell, direction * first))[0])
+    for _ in range(4):
+        start = first - step
+        step = step * 0.125
+        for t in lanes(start, step, 17.0):
+            level = least_level(weighed(weight, inputs, cell, outward(cell, direction * t))[0])
+            if -largest(-level) < lowest:
+                lowest = -largest(-level)
+                first = largest(where(level <= lowest, t, -INF))
+    return position(cell, outward(cell, direction * first))[0].hi
+
+
+def valley(weight: Integrand, inputs: Row, cell: Row) -> float:
+    """Where a located cell must be cut, since the rule would stop there and overlook another peak; or INF."""
+    if cell[PEAK].hi <= -INF:
+        return INF
+    cut = valley_towards(weight, inputs, cell, -1.0)
+    if cut < INF:
+        return cut
+    return valley_towards(weight, inputs, cell, 1.0)
 
 
 def terms_at(integrand: Integrand, inputs: Row, cell: Row, count: int, t: Real) -> Row:
