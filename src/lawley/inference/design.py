@@ -24,7 +24,10 @@ Entry = Callable[..., Any]  # from parameters' places to a number for every row,
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """One parameter's coefficients, which are `basis` @ its coordinates. `matrix` has a row for each coordinate."""
+    """One parameter's coefficients, which are `basis` @ its coordinates. `matrix` has a row for each coordinate.
+
+    A parameter with a `circle` may pass those two ends of its range, and comes in again at the other.
+    """
 
     names: tuple[str, ...]
     basis: np.ndarray
@@ -32,6 +35,7 @@ class Block:
     matrix: np.ndarray | None = None
     offset: np.ndarray | None = None
     formula: str | None = None
+    circle: tuple[float, float] | None = None
 
 
 def constant_block(name: str) -> Block:
@@ -94,9 +98,23 @@ class Design:
     def point(self, coefficients: Any) -> np.ndarray:
         return np.linalg.solve(self.basis, np.asarray(coefficients, dtype=float))
 
+    @cached_property
+    def circles(self) -> dict[int, tuple[float, float]]:
+        """The ends of each coordinate that is on a circle."""
+        pairs = zip(self.blocks.values(), self.places, strict=True)
+        return {place.start: block.circle for block, place in pairs if block.circle}
+
+    def wrapped(self, point: np.ndarray) -> np.ndarray:
+        """The same point, with each coordinate that is on a circle inside its range."""
+        for place, (low, high) in self.circles.items():
+            if not low < point[place] < high:
+                point, turned = point.copy(), low + (point[place] - low) % (high - low)
+                point[place] = np.clip(turned, np.nextafter(low, high), np.nextafter(high, low))
+        return point
+
     def predictors(self, point: np.ndarray) -> list[Any]:
         """Each parameter on its link's scale: one number, or one for each row."""
-        result = []
+        result, point = [], self.wrapped(point)
         for block, place in zip(self.blocks.values(), self.places, strict=True):
             value = point[place.start] if block.matrix is None else point[place] @ block.matrix
             result.append(value if block.offset is None else value + block.offset)

@@ -111,7 +111,8 @@ class Fit(Printed):
         """The values that the test "rstar", "bartlett", "lr" or "wald" does not reject.
 
         The default is "rstar", or "lr" where the censoring times are not known or the support moves, since r* does
-        not exist there. An end that the test never reaches is the end of the parameter's range.
+        not exist there. An end that the test never reaches is the end of the parameter's range. An angle's
+        interval is an arc, which may pass an end of the range.
         """
         return confidence_interval(self.surfaces(of), level, self.interval_method if method is None else method)
 
@@ -122,7 +123,7 @@ class Fit(Printed):
 
     def profile(self, of: Any, adjustment: str | None = None, *, prior: Any = None) -> Profile:
         """The profile log likelihood: plain, "cox-reid", "modified", or "integrated" over the others' `prior`."""
-        return bayes.profile(self.surfaces(of), adjustment, prior)
+        return bayes.profile(self.surfaces(of, unroll=prior is None and adjustment != "integrated"), adjustment, prior)
 
     def evidence(self, prior: Any) -> bayes.Evidence:
         """The marginal likelihood. `prior` is a joint density, or maps each coefficient to a density or a Model."""
@@ -140,9 +141,13 @@ class Fit(Printed):
 
         return calibrate(self, null, draws, seed, **options)
 
-    def surfaces(self, of: Any) -> Surfaces:
-        """The maxima of the likelihood with one function of the coefficients held at any value."""
-        return Surfaces(self.likelihood, Restriction.read([of], self.likelihood), self.top)
+    def surfaces(self, of: Any, unroll: bool = True) -> Surfaces:
+        """The maxima of the likelihood with one function of the coefficients held at any value.
+
+        With `unroll`, a parameter in which the likelihood is periodic may pass the ends of its range.
+        """
+        likelihood = self.likelihood.unrolled(self.top.point) if unroll else self.likelihood
+        return Surfaces(likelihood, Restriction.read([of], likelihood), self.top)
 
     def constrained(self, null: Mapping[Any, Any]) -> Constrained:
         """The maximum of the likelihood under a null hypothesis."""

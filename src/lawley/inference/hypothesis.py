@@ -109,8 +109,10 @@ def run_test(
     """With `search`, the null fit is also sought from other starts than the estimate."""
     if bartlett not in ("lawley", "simulation", None):
         raise DomainError(f"bartlett must be 'lawley', 'simulation' or None, not {bartlett!r:.40}.")
-    restriction, values = read_null(null, likelihood)
+    likelihood = likelihood.unrolled(top.point)
+    restriction, stated = read_null(null, likelihood)
     surfaces = Surfaces(likelihood, restriction, top)
+    values = surfaces.nearest(stated)
     found, single = (surfaces.searched if search else surfaces.at)(values), len(restriction) == 1
     notes: list[str] = []
     factor = error = star = None
@@ -142,7 +144,7 @@ def run_test(
                 "The Bartlett factor is so far from 1 that W is unlike chi-squared, corrected or not: the null is very "
                 "far from the data, or there are too many parameters for the rows. Check the test by simulation."
             )
-    roots = Roots(surfaces)
+    roots = Roots(surfaces, across_poles=True)
     if single and rstar and found.regular and not likelihood.lacks_times:
         try:
             star = roots.rstar(values[0])
@@ -152,9 +154,9 @@ def run_test(
         notes.append(_LATTICE if star is not None else _LATTICE.partition(" r*")[0])
     design = likelihood.design
     return Test(
-        null=dict(zip(restriction.labels, values.tolist(), strict=True)),
+        null=dict(zip(restriction.labels, stated.tolist(), strict=True)),
         estimates=dict(zip(restriction.labels, surfaces.estimate.tolist(), strict=True)),
-        null_params=dict(zip(design.names, design.coefficients(found.point).tolist(), strict=True)),
+        null_params=dict(zip(design.names, design.coefficients(design.wrapped(found.point)).tolist(), strict=True)),
         df=len(restriction),
         wald=wald_statistic(surfaces, values),
         lr=likelihood_ratio(surfaces, found),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from numbers import Real
 
 import numpy as np
@@ -25,7 +26,9 @@ class Scale:
     def __init__(self, surfaces: Surfaces, guess: bool = True) -> None:
         """An expression's ends are not declared. With `guess`, they are 0 or 1 if it seems never to pass those."""
         (function,), likelihood = surfaces.restriction.functions, surfaces.likelihood
-        if function.is_Symbol:
+        if circle := surfaces.circle:
+            self.ends = surfaces.estimate[0] + (circle[1] - circle[0]) * np.array([-0.5, 0.5])
+        elif function.is_Symbol:
             self.ends = likelihood.bounds[likelihood.design.names.index(function.name)]
         else:
             self.ends = _apparent_ends(surfaces) if guess else np.array([-np.inf, np.inf])
@@ -66,6 +69,21 @@ def limit(statistic: Callable[[float], float], surfaces: Surfaces, level: float)
                 return scale(t)
         scale = Scale(surfaces, guess=False)
     return scale(crossing(lambda t: statistic(scale(t)), scale, level))
+
+
+def limits(statistic: Callable[[float], float], surfaces: Surfaces, z: float) -> tuple[float, float]:
+    """Where a statistic is z and -z. On a circle they bound an arc, or are the range's ends if it is all of it."""
+    low, high = limit(statistic, surfaces, z), limit(statistic, surfaces, -z)
+    (function,), likelihood = surfaces.restriction.functions, surfaces.likelihood
+    if not function.is_Symbol or not (reached := np.isin([low, high], Scale(surfaces).ends)).any():
+        return low, high
+    if (circle := surfaces.circle) and reached.all():
+        return circle
+    if likelihood.design.names.index(function.name) in likelihood.unrolled(surfaces.top.point).design.circles:
+        raise NonRegularError(
+            f"The likelihood is periodic in {function}, and one end of the arc could not be followed round the circle."
+        )
+    return low, high
 
 
 def crossing(function: Callable[[float], float], scale: Scale, level: float, tolerance: float = 1e-8) -> float:
@@ -134,6 +152,13 @@ def confidence_interval(surfaces: Surfaces, level: float, method: str) -> tuple[
     z, roots = normal_quantile(level), Roots(surfaces)
     if method == "wald":
         return float(surfaces.estimate[0] - z * surfaces.se[0]), float(surfaces.estimate[0] + z * surfaces.se[0])
+    multiple, power = surfaces.restriction.functions[0].as_coeff_Mul()
+    if power.is_Pow and power.exp.is_even and power.exp > 0:
+        # An even power folds back at zero, and its far end may come from either side of the fold.
+        base = Surfaces(surfaces.likelihood, replace(surfaces.restriction, functions=(power.base,)), surfaces.top)
+        ends = confidence_interval(base, level, method)
+        values = [float(multiple * end**power.exp) for end in (*ends, float(np.clip(0, *ends)))]
+        return min(values), max(values)
 
     def corrected(value: float) -> float:
         factor = bartlett_factor(surfaces.likelihood, surfaces.restriction, null := surfaces.at(value))
@@ -145,7 +170,7 @@ def confidence_interval(surfaces: Surfaces, level: float, method: str) -> tuple[
 
     statistic = {"rstar": roots.rstar, "bartlett": corrected, "lr": roots.r}[method]
     try:
-        low, high = limit(statistic, surfaces, z), limit(statistic, surfaces, -z)
+        low, high = limits(statistic, surfaces, z)
         if not low < high:
             raise NonRegularError("The statistic does not fall as the value rises.")
     except LawleyError as error:

@@ -43,11 +43,40 @@ class Likelihood:
 
     @cached_property
     def bounds(self) -> np.ndarray:
-        """The low and high end of each coordinate. A formula's coefficients have none."""
+        """The low and high end of each coordinate. A formula's coefficients have none, nor has a circle."""
         pairs = zip(self.design.blocks.values(), self.row.ends, strict=True)
         return np.array(
-            [end if block.matrix is None else (-np.inf, np.inf) for block, end in pairs for _ in block.names]
+            [
+                end if block.matrix is None and not block.circle else (-np.inf, np.inf)
+                for block, end in pairs
+                for _ in block.names
+            ]
         )
+
+    def unrolled(self, point: np.ndarray) -> Likelihood:
+        """The same likelihood, continued past the ends of each parameter in which it is periodic, as in an angle."""
+        blocks = dict(self.design.blocks)
+        for index, (name, place) in enumerate(zip(self.design.blocks, self.design.places, strict=True)):
+            low, high = self.bounds[place.start]
+            if np.isfinite(high - low) and self._joins(point, index, low, high):
+                blocks[name] = replace(blocks[name], circle=(float(low), float(high)))
+        design = replace(self.design, blocks=blocks)
+        return self if design.circles == self.design.circles else replace(self, design=design)
+
+    def _joins(self, point: np.ndarray, index: int, low: float, high: float) -> bool:
+        """Whether the rows' log likelihoods and slopes agree at two ends. Mere symmetry gives opposite slopes."""
+        rows, inputs = slice(0, None, 1 + self.design.rows // 200), [*self.design.predictors(point), *self.columns]
+        inputs, sides = [value[rows] if np.ndim(value) else value for value in inputs], []
+        for share in (1e-12, 1 - 1e-12, 0.37):
+            inputs[index] = np.float64(low + share * (high - low))
+            with np.errstate(all="ignore"):
+                sides.append(
+                    np.array(np.broadcast_arrays(*self.row.run(1, inputs))).reshape(len(self.row.ends) + 1, -1)
+                )
+        first, last, inner = sides
+        if not np.isfinite(sides).all():
+            return False
+        return bool((abs(first - last).max(axis=1) <= 1e-8 * (abs(inner) + abs(first)).max(axis=1)).all())
 
     @property
     def is_lattice(self) -> bool:

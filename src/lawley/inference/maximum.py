@@ -8,17 +8,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lawley.algebra.dense import scaled_inv
-from lawley.errors import DataError, LawleyError
+from lawley.errors import ConvergenceError, DataError, LawleyError
 from lawley.inference.design import Design, constant_block
 from lawley.inference.failures import explain, is_limit
 from lawley.inference.likelihood import Likelihood
 from lawley.inference.links import LINKS
 from lawley.inference.newton import Chart, Climb, Local, climb
-from lawley.inference.starts import MOST_ROWS, representative_rows, starting_points
+from lawley.inference.starts import MOST_ROWS, representative_rows, scanned_peaks, starting_points
 
 MOST_CAREFUL = 2000  # rows
 MOST_SEARCHED = 1000  # rows; with more, a maximum that has been found is not challenged from further starts
 SAME = 1e-6  # in log likelihood
+RUGGED = 3  # heights of maxima; with so many, there are likely to be others
+MANY = 12  # heights of maxima; with so many, one that was reached only once was reached by luck
+CLEAR = 15.0  # in log likelihood; the highest of many chance peaks seldom leads the next dozen by so much
+MOST_ROUNDS = 6
+FEWEST_ROWS = 5  # that a maximum must rest on to be worth a wider search
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +90,59 @@ class _Search:
         distinct = {id(top): top for top in self.tops}.values()
         return [top.end.state[0] for top in sorted(distinct, key=lambda top: -top.end.value)]
 
+    def levels(self) -> list[list[Climb]]:
+        """The climbs to a maximum, grouped by its height, highest first. In a group, the nearest to zero is first."""
+        groups: list[list[Climb]] = []
+        for top in sorted(self.tops, key=lambda top: -top.end.value):
+            if not groups or top.end.value < groups[-1][0].end.value - SAME:
+                groups.append([])
+            groups[-1].append(top)
+        # Of a frequency's aliases, which fit equally well, the lowest is the one that is meant.
+        return [sorted(group, key=lambda top: float(abs(top.end.state[0]).sum())) for group in groups]
+
+    def _is_spike(self, found: Climb) -> bool:
+        """Whether a few rows give all the curvature in two parameters, as when a mixture's component closes on them.
+
+        A mixture has such maxima of any height, and a search that sought them would lose the one that is wanted.
+        An outlier does the same to a scale alone.
+        """
+        likelihood, row = self.likelihood, self.likelihood.row
+        with np.errstate(all="ignore"):
+            parts = row.run(2, [*likelihood.design.predictors(found.end.state[0]), *likelihood.columns])
+            own = [abs(part) for at, part in zip(row.indices(2), parts, strict=True) if at and at == at[:1] * 2]
+            fewest = min(FEWEST_ROWS, likelihood.design.rows / 6)
+            return sum(bool(np.ndim(part) and part.sum() ** 2 < fewest * (part**2).sum()) for part in own) > 1
+
+    def widen(self) -> None:
+        """Where there are many maxima, climb from the peaks of scans through them until the highest stands."""
+        if len(levels := self.levels()) < RUGGED or self.likelihood.row.loglik.depth or self._is_spike(levels[0][0]):
+            return
+        scanned: list[Climb] = []
+        is_dense = False
+        for _ in range(MOST_ROUNDS):
+            for top in [level[0] for level in levels if not any(level[0] is old for old in scanned)][:4]:
+                scanned.append(top)
+                peaks, dense = scanned_peaks(self.likelihood, top.end.state[0])
+                is_dense |= dense
+                for peak in peaks[: 20 if top is levels[0][0] else 8]:
+                    count = len(self.climbs)
+                    self.start_at(peak)
+                    self.climbs[count:] = [found for found in self.climbs[count:] if not self._is_spike(found)]
+            before, levels = levels[0][0], self.levels()
+            best, *others = levels
+            # Where a scan may skip peaks, the highest of a crowd of similar ones is seldom the highest of all.
+            lead = best[0].end.value - others[:MANY][-1][0].end.value
+            stands = lead > CLEAR if is_dense else len(best) > 1 or len(others) < MANY
+            if stands and best[0] is before:
+                return
+        if stands and best[0].end.value < before.end.value + SAME:
+            return
+        if is_dense or all(found.end.value < best[0].end.value + SAME for found in self.climbs):
+            raise ConvergenceError(
+                f"The likelihood has many local maxima: {len(others) + 1} were found, and the search did not settle on "
+                "the highest, so there may be a higher one. Pass start= with values near the maximum that you want."
+            )
+
     def result(self) -> Maximum:
         if not self.climbs:
             raise DataError(
@@ -92,6 +150,8 @@ class _Search:
                 "the support, and that each formula's link keeps its parameter in range; or pass start=."
             )
         best = max(self.tops or self.climbs, key=lambda found: found.end.value)
+        if len(levels := self.levels()) >= RUGGED:
+            best = levels[0][0]
         higher = [found for found in self.climbs if found.end.value > best.end.value + SAME]
         for failed in [best, *(found for found in higher if is_limit(self.likelihood, found))]:
             if failed.outcome != "maximum":
@@ -149,6 +209,7 @@ def maximize(likelihood: Likelihood, start: np.ndarray | None = None) -> Maximum
     search = _Search(likelihood, wary=start is None and likelihood.design.rows <= MOST_SEARCHED)
     if start is not None:
         search.start_at(start)
+    is_searched = not search.tops
     if not search.tops and _simplified(likelihood) is likelihood:
         search.climbs += _constant_search(likelihood, likelihood)[0].climbs
     elif not search.tops:
@@ -158,12 +219,21 @@ def maximize(likelihood: Likelihood, start: np.ndarray | None = None) -> Maximum
         for count, point in enumerate(crude[:6]):
             if not search.tops or (likelihood.design.rows <= MOST_SEARCHED and (count < 2 or not search.is_settled)):
                 search.start_at(point)
-    if not search.tops and search.climbs and likelihood.design.rows <= MOST_CAREFUL and not likelihood.row.loglik.depth:
+    if is_searched:
+        search.widen()
+    if not search.climbs:
+        return search.result()
+    last = max(search.climbs, key=lambda found: found.end.value)
+    end = last.end.state[0]
+    if last.outcome != "maximum" and (unrolled := likelihood.unrolled(end)) is not likelihood:
+        # What stopped the climb may be an end of an angle's range, which is no end of the likelihood.
+        top = maximize(unrolled, end)
+        return replace(top, point=unrolled.design.wrapped(top.point))
+    may_polish = not search.tops and likelihood.design.rows <= MOST_CAREFUL and not likelihood.row.loglik.depth
+    if may_polish and likelihood.is_noisy(end):
         # Rounding can hide a maximum, as it does beside a removable singularity.
-        last = max(search.climbs, key=lambda found: found.end.value)
-        if likelihood.is_noisy(last.end.state[0]):
-            with suppress(LawleyError):
-                return _polished(replace(likelihood, careful=True), last.end.state[0])
+        with suppress(LawleyError):
+            return _polished(replace(likelihood, careful=True), end)
     return search.result()
 
 

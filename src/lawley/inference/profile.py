@@ -20,7 +20,7 @@ from lawley.algebra.dense import scaled_inv
 from lawley.errors import ConvergenceError, DomainError, LawleyError, NonRegularError
 from lawley.formula.domain import as_array
 from lawley.inference.expected import Cumulants, score_covariances
-from lawley.inference.interval import Scale, crossing, limit, normal_quantile
+from lawley.inference.interval import Scale, crossing, limits, normal_quantile
 from lawley.inference.printout import Printed, Printout, figure
 from lawley.inference.restriction import Constrained, Surfaces
 from lawley.inference.roots import log_determinant
@@ -146,7 +146,7 @@ class Profile(Printed):
         def root(value: float) -> float:
             return float(np.copysign(np.sqrt(2 * max(0.0, top - self(value))), self.maximum - value))
 
-        return limit(root, self.surfaces, z), limit(root, self.surfaces, -z)
+        return limits(root, self.surfaces, z)
 
     def curve(self, drop: float = 4.0, points: int = 61) -> tuple[np.ndarray, np.ndarray]:
         """Values around the maximum, until it has fallen by `drop` or levels off, and the log likelihood at each."""

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ import sympy
 from scipy.linalg import qr
 
 from lawley.algebra.dense import scaled_inv
-from lawley.errors import ConvergenceError, DomainError, NonRegularError, ParseError
+from lawley.errors import ConvergenceError, DomainError, LawleyError, NonRegularError, ParseError
 from lawley.formula.domain import suggestion
 from lawley.inference.likelihood import Likelihood
 from lawley.inference.maximum import MOST_CAREFUL, MOST_SEARCHED, Maximum, constant_starts
@@ -94,6 +94,14 @@ class Restriction:
             flat = np.array(_compiled(self.functions, self.used).run(FLOATS, list(self.rows @ point)))
             slopes, bends = flat[q : q + q * size].reshape(q, size), flat[q + q * size :].reshape(q, size, size)
             return flat[:q], slopes @ self.rows, self.rows.T @ bends @ self.rows
+
+    @cached_property
+    def fractions(self) -> list[tuple[sympy.Expr, sympy.Expr]]:
+        """Each function's numerator and denominator."""
+        return [function.as_numer_denom() for function in self.functions]
+
+    def denominators(self, point: np.ndarray) -> np.ndarray:
+        return replace(self, functions=tuple(below for _, below in self.fractions))(point)[0]
 
     def describe(self, values: np.ndarray) -> str:
         return ", ".join(f"{label} = {value:.10g}" for label, value in zip(self.labels, values, strict=True))
@@ -205,10 +213,49 @@ class Surfaces:
             if share == 1:
                 return last
             share = min(1.0, 3 * share)
+        if (reached := self._across_pole(target)) is not None:
+            return self._kept(reached)
         raise ConvergenceError(
-            f"The likelihood has no maximum with {self.restriction.describe(target)} inside the parameters' ranges: "
-            f"it could be followed from the estimate only to {self.restriction.describe(last.values)}."
+            f"The search found no maximum with {self.restriction.describe(target)} inside the parameters' ranges: the "
+            f"likelihood could be followed from the estimate only to {self.restriction.describe(last.values)}."
         )
+
+    def _across_pole(self, target: np.ndarray) -> Constrained | None:
+        """No path of values leads across a pole, but the same surface with its denominators cleared has none."""
+        fractions = self.restriction.fractions
+        if not any(below.free_symbols for _, below in fractions):
+            return None
+        cleared = tuple(
+            above - sympy.Rational(value) * below for (above, below), value in zip(fractions, target, strict=True)
+        )
+        if any(function.as_numer_denom()[1].free_symbols for function in cleared):
+            return None
+        try:
+            found = Surfaces(self.likelihood, replace(self.restriction, functions=cleared), self.top).at(0 * target)
+        except LawleyError:
+            return None
+        # Where a numerator and its denominator both vanish, the cleared form holds and the restriction does not.
+        if not (found.regular and (abs(self.restriction(found.point)[0] - target) < 1e-6 * self.se).all()):
+            return None
+        return self._leap(self.likelihood, self.summit, target, found.point)
+
+    @property
+    def circle(self) -> tuple[float, float] | None:
+        """The ends of the range, if the one function is a parameter on a circle."""
+        design, (function,) = self.likelihood.design, self.restriction.functions
+        return design.circles.get(design.names.index(function.name)) if function.is_Symbol else None
+
+    def nearest(self, values: np.ndarray) -> np.ndarray:
+        """The same values, with those of parameters on a circle moved by whole turns to lie nearest the estimate."""
+        design, result = self.likelihood.design, values.copy()
+        for row, function in enumerate(self.restriction.functions):
+            if function.is_Symbol and (ends := design.circles.get(design.names.index(function.name))):
+                turn = ends[1] - ends[0]
+                if not ends[0] - turn <= values[row] <= ends[1] + turn:  # no arc reaches so far
+                    extent = self.likelihood.model.params[function.name]
+                    raise DomainError(f"{function} = {values[row]:.10g} is outside its range {extent}.")
+                result[row] -= turn * np.round((values[row] - self.estimate[row]) / turn)
+        return result
 
     def _kept(self, found: Constrained) -> Constrained:
         if self._noisy or not found.regular:

@@ -38,7 +38,9 @@ def log_determinant(matrix: np.ndarray) -> tuple[float, float]:
 
 
 class Roots:
-    def __init__(self, surfaces: Surfaces) -> None:
+    def __init__(self, surfaces: Surfaces, across_poles: bool = False) -> None:
+        """With `across_poles`, r* is also given where a denominator has another sign than at the estimate."""
+        self._across_poles = across_poles
         self.surfaces, self._estimate, self._se = surfaces, surfaces.estimate[0], surfaces.se[0]
 
     def r(self, value: float) -> float:
@@ -77,6 +79,9 @@ class Roots:
         surfaces.check_regular(null := surfaces.at(value))
         s, q = score_covariances(surfaces.likelihood, surfaces.top.point, null.point)
         sign, size = log_determinant(np.column_stack([q, s @ null.tangent]))
+        if self._across_poles and surfaces.restriction.fractions[0][1].free_symbols:
+            # Beyond a pole psi grows the other way along the path from the estimate, which turns u against r.
+            sign *= np.sign([surfaces.restriction.denominators(at.point) for at in (surfaces.summit, null)]).prod()
         if not sign * log_determinant(np.column_stack([null.normal, null.tangent]))[0] * r > 0:
             raise NonRegularError(
                 f"Skovgaard's u has the opposite sign to r at {surfaces.restriction.describe(null.values)}, so r* is "

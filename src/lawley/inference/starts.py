@@ -11,6 +11,9 @@ SCREENED_ROWS = 48
 MOST_GUESSES = 1500
 MOST_INTEGRATED = 40
 MOST_STARTS = 12
+SCANNED_ROWS = 256
+COARSE_SCAN, FINE_SCAN = 400, 20000  # values of one parameter
+BANDS = 16
 
 
 def representative_rows(likelihood: Likelihood, most: int = MOST_ROWS) -> np.ndarray:
@@ -52,7 +55,7 @@ def _guesses(likelihood: Likelihood) -> list[np.ndarray]:
             scales += [unit, 1 / unit, size / unit, abs(x).max()]
             places += [centre, 1 / unit, -1 / unit, size / unit, abs(x).max()]
     result = []
-    for low, high in likelihood.bounds:
+    for low, high in likelihood.row.ends:
         if np.isfinite(low) and np.isfinite(high):
             options = np.append(low + (high - low) * np.array([0.5, 0.2, 0.8, 0.03, 0.97]), places[5:])
         elif np.isfinite(low) or np.isfinite(high):
@@ -62,6 +65,57 @@ def _guesses(likelihood: Likelihood) -> list[np.ndarray]:
             options = np.array(places)
         result.append(np.unique(options[(options > low) & (options < high)]))
     return result
+
+
+def _line(options: np.ndarray, low: float, high: float, count: int) -> np.ndarray:
+    """Values of one parameter, in order, that reach beyond all its guesses."""
+    if np.isfinite(high - low):
+        return np.linspace(low, high, count + 2)[1:-1]
+    origin = low if np.isfinite(low) else high if np.isfinite(high) else 0.0
+    sizes = abs(options - origin)[options != origin]
+    steps = np.geomspace(sizes.min() / 10, sizes.max() * 3, count)
+    values = np.concatenate([origin - steps, origin + steps])
+    if np.isinf([low, high]).all():
+        values = np.append(values, np.linspace(options.min(), options.max(), count))
+    return np.unique(values[(values > low) & (values < high)])
+
+
+def scanned_peaks(likelihood: Likelihood, point: np.ndarray) -> tuple[list[np.ndarray], bool]:
+    """Other peaks on the lines through a point along each parameter that has no formula, the highest first.
+
+    A line with many peaks, as a frequency's has, is scanned finely, and gives the best of each stretch. The flag
+    says that some line has more peaks than the rows could make one by one, so that even a fine scan may skip some.
+    """
+    design, rows = likelihood.design, representative_rows(likelihood, SCANNED_ROWS)
+    inputs = [value[rows] if np.ndim(value) else value for value in (*design.predictors(point), *likelihood.columns)]
+
+    def heights(index: int, values: np.ndarray) -> np.ndarray:
+        parts = [
+            np.broadcast_to(
+                likelihood.row.run(0, [*inputs[:index], part[:, None], *inputs[index + 1 :]])[0], (len(part), len(rows))
+            ).sum(axis=1)
+            for part in np.array_split(values, 1 + len(values) // 200)
+        ]
+        return np.nan_to_num(np.concatenate(parts), nan=-np.inf, posinf=-np.inf, neginf=-np.inf)
+
+    found, is_dense = [], False
+    with np.errstate(all="ignore"):
+        for index, options in enumerate(_guesses(likelihood)):
+            if design.matrices[index] is not None:
+                continue
+            for count in (COARSE_SCAN, FINE_SCAN):
+                line = heights(index, values := _line(options, *likelihood.row.ends[index], count))
+                peaks = 1 + np.flatnonzero((line[1:-1] > line[:-2] + 1e-9) & (line[1:-1] >= line[2:]))
+                if len(peaks) < BANDS:
+                    break
+            is_dense |= len(peaks) > 2 * SCANNED_ROWS
+            place = design.places[index].start
+            peaks = peaks[(point[place] < values[peaks - 1]) | (point[place] > values[peaks + 1])]
+            bands = peaks * BANDS // len(values)
+            for band in np.unique(bands):
+                peak = max(peaks[bands == band], key=line.__getitem__)
+                found.append((line[peak], np.where(np.arange(len(point)) == place, values[peak], point)))
+    return [peak for _, peak in sorted(found, key=lambda pair: -pair[0])], is_dense
 
 
 def starting_points(likelihood: Likelihood) -> list[np.ndarray]:
