@@ -12,7 +12,7 @@ from lawley.errors import ConvergenceError, DomainError
 from lawley.precision import working_precision
 from lawley.verify.arrays import Array, Entry
 from lawley.verify.points import Region
-from lawley.verify.quantities import Estimate
+from lawley.verify.quantities import Estimate, NoRouteError
 from lawley.verify.reference import BITS, recompute
 from lawley.verify.taylor import Number
 from lawley.verify.verdict import Check, Counterexample, Verdict, describe
@@ -58,6 +58,8 @@ def verify(
         try:
             with working_precision(BITS):
                 found, remarks = _examine(formula, region, point, values)
+        except NoRouteError as error:
+            raise ConvergenceError(f"The formula cannot be verified: {error}. That says nothing against it.") from None
         except ConvergenceError as error:
             raise ConvergenceError(
                 f"The formula could not be verified at {describe(point)}: {error}. That says nothing for or against "

@@ -24,6 +24,10 @@ _ORDERS = {"information": 2, "efficient_information": 2, "bias": 3, "bartlett": 
 _IDENTITIES = {1: "the mean of the score", 2: "E[ℓ_rs + ℓ_r ℓ_s]"}
 
 
+class NoRouteError(ConvergenceError):
+    """No other point would help."""
+
+
 @dataclass(frozen=True)
 class Identity:
     """Values that should all be `target`. If a `premise` fails, it is the recomputation that does not apply."""
@@ -53,7 +57,7 @@ def prepare(quantity: Quantity, density: Density, point: Point) -> Refinable:
         return _expectation(*quantity.arguments, density=density, point=point)
     if quantity.kind in ("score", "observed_information"):
         return _derivatives(1 if quantity.kind == "score" else 2, density, point)
-    raise ConvergenceError(f"the check has no route to a quantity of kind {quantity.kind!r}")
+    raise NoRouteError(f"the check has no route to a quantity of kind {quantity.kind!r}")
 
 
 def _positions(density: Density, params: Iterable[Any]) -> Index:

@@ -98,7 +98,7 @@ def _compose(quantity: Quantity, point: Point, bits: int) -> Refinable:
 
         return combined
     if quantity.density is None:
-        raise ConvergenceError(f"the check has no route to a quantity of kind {kind!r} without a density")
+        raise quantities.NoRouteError(f"the check has no route to a quantity of kind {kind!r} without a density")
     return quantities.prepare(quantity, quantity.density, point)
 
 
