@@ -160,3 +160,11 @@ def test_a_supplied_constant_brings_its_condition(x, kernel, condition):
     assert str(lw.information(stated).conditions) == str(stated.logpdf.conditions) == condition
     with pytest.raises(lw.DomainError):
         stated.fix(a=60)
+
+
+def test_normalizing_finds_a_component_that_another_hides():
+    pdf = "exp(-(x - a)^4) + exp(-(x - b)^4/s^4 - (x - b)^2)/s"
+    stated = model(REAL, pdf=pdf, a=REAL, b=REAL, s=POSITIVE, normalize=True)
+    t = np.linspace(-6, 6, 2001)
+    masses = [np.trapezoid(np.exp(-(t**4)) + np.exp(-(t**4) - (s * t) ** 2), t) for s in (1, 0.1, 0.01)]
+    assert_close(stated.logpdf(x=-30, a=-30, b=30, s=[1, 0.1, 0.01]), -np.log(masses))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from lawley.errors import NonRegularError
 from lawley.program.graph import INTEGRALS, ONE, ZERO, Node, call, terms_of, total, walk
 from lawley.program.integrals import mean
+from lawley.program.region import boundaries
 from lawley.special.table import derivative
 
 
@@ -35,7 +36,7 @@ class Differentiator:
     def _integral(self, node: Node, name: str) -> Node:
         """d log mass = E[w'] and d E[g] = E[g' + g w'] - E[g] E[w'], where w is the log weight."""
         measure = node.args[0]
-        logweight, *region = measure.args
+        logweight, region = measure.args[0], boundaries(measure)
         if not measure.data.regular and any(name in part.symbols for part in region):
             raise NonRegularError(
                 f"An integral over {measure.data.variable.rstrip('#0123456789')} has no closed form, and its ends or "

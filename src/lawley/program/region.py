@@ -30,6 +30,12 @@ def _solved(expressions: Sequence[Node], name: str) -> list[Node]:
     return [root for root in dict.fromkeys(found) if root is not NAN]
 
 
+def boundaries(of: Node) -> list[Node]:
+    """A measure's ends, condition and kinks. Its other breaks only guide the rule to a peak."""
+    name = of.data.variable
+    return [*of.args[1:4], *_solved(switches([of.args[0]], name), name)]
+
+
 def _edges(conditions: Sequence[Node], name: str) -> list[Node]:
     try:
         return [root for switch in switches(list(conditions), name) for root in roots(switch, name)]
@@ -81,7 +87,7 @@ class Region:
             ends = [end for end in (axis.low, axis.high, *breaks) if end not in (INFINITY, -INFINITY)]
             # An inner integral has a kink wherever two of its breakpoints meet.
             crossings += [a - b for a, b in combinations(dict.fromkeys(ends), 2)]
-            bumps = [*mixtures(weight, name), *kinked] if regular else []
+            bumps = [*mixtures(weight, name), *kinked]
             peaks = _solved([mark for bump in bumps for mark in landmarks(bump, name)], name)
             breaks = list(
                 dict.fromkeys(breaks + [peak for peak in peaks if peak.symbols.isdisjoint(inner)][:MOST_ROOTS])
